@@ -1,0 +1,38 @@
+# The image holds the manager and the agent. None is published: build it with `make image`, push it
+# to your registry, and name it here.
+image:
+  repository: ""
+  # Empty means the chart's appVersion.
+  tag: ""
+  # A digest, as sha256:..., wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets in the release's namespace. Agents use the klusterlet's pull Secret.
+  pullSecrets: []
+
+manager:
+  replicas: 2
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+    limits:
+      memory: 512Mi
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+  podAnnotations: {}
+  extraArgs: []
+
+addon:
+  # False leaves out the add-on and the rights that it needs. The manager then only reports.
+  enabled: true
+  # Enables the add-on, and with it collection, on every cluster that a Placement selects.
+  placement:
+    enabled: false
+    # The chart binds these ManagedClusterSets to the release's namespace.
+    clusterSets: [global]
+    labelSelector: {}
+  # The spec of the default AddOnDeploymentConfig: agentInstallNamespace, customizedVariables,
+  # nodePlacement, proxyConfig, registries and resourceRequirements.
+  config: {}

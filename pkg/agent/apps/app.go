@@ -64,6 +64,8 @@ type App struct {
 	Volumes   int32
 	// Namespaces are those that it declares or has resources in, sorted by name.
 	Namespaces []NamespaceUse
+	// Compared is true when Argo CD could compare it with its manifests.
+	Compared bool
 
 	// Remaining is status.resources. It is kept only while the Application is terminating.
 	Remaining []argov1.ResourceStatus
@@ -86,6 +88,8 @@ type NamespaceUse struct {
 	Pruning bool
 	// Occupied: status.resources lists something in it, without requiresPruning.
 	Occupied bool
+	// Extra: status.resources lists something in it that requires pruning and is no hook.
+	Extra bool
 	// Synced: the last sync applied the Namespace or something in it. Unlike status.resources,
 	// that record survives a failing repository.
 	Synced bool

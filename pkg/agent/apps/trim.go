@@ -72,6 +72,7 @@ func trimStatus(app *App, status *argov1.ApplicationStatus) {
 	if op := status.OperationState; op != nil && !op.Phase.Completed() {
 		app.Operation = &Operation{Started: op.StartedAt.Time, Message: shorten(op.Message)}
 	}
+	app.Compared = status.Sync.Status == argov1.SyncStatusCodeSynced || status.Sync.Status == argov1.SyncStatusCodeOutOfSync
 	for _, condition := range status.Conditions {
 		if condition.IsError() && app.Error(condition.Type) == nil {
 			condition.Message = shorten(condition.Message)
@@ -116,6 +117,8 @@ func namespaceUses(status *argov1.ApplicationStatus) []NamespaceUse {
 			use(r.Name).Declared = true
 		case r.Namespace != "" && !r.RequiresPruning:
 			use(r.Namespace).Occupied = true
+		case r.Namespace != "" && !r.Hook:
+			use(r.Namespace).Extra = true
 		}
 	}
 	if op := status.OperationState; op != nil && op.SyncResult != nil {

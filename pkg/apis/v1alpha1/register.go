@@ -33,6 +33,8 @@ const (
 	ReleasedAnnotation = Group + "/released"
 	// WaitForTeardownLabel, set to "true", makes a hub Application without a sync wave wait for its work.
 	WaitForTeardownLabel = Group + "/wait-for-teardown"
+	// UnguardedLabel, set to "true" on a Namespace, lets Argo CD delete it while Applications use it.
+	UnguardedLabel = Group + "/unguarded"
 )
 
 // Field managers. The API server stamps each one's writes with its own clock.

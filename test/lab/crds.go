@@ -34,6 +34,8 @@ var (
 	RamenCRD         = CRDSet{"", []string{"test/lab/crds/ramen.yaml"}}
 	ACMRestoreCRD    = CRDSet{"", []string{"test/lab/crds/acm-restore.yaml"}}
 	VeleroRestoreCRD = CRDSet{"", []string{"test/lab/crds/velero-restore.yaml"}}
+	// ApplicationSetReportCRD is a stand-in too. ACM's real propagation controller does not start without it.
+	ApplicationSetReportCRD = CRDSet{"", []string{"test/lab/crds/applicationset-report.yaml"}}
 
 	// HubCRDs are what a hub with gitops-gc always has.
 	HubCRDs = []CRDSet{OCMHubCRDs, ArgoCDCRDs, ApplicationSetCRD, GitOpsGCCRDs}

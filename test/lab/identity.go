@@ -52,6 +52,15 @@ func (c *Cluster) ServiceAccount(ctx context.Context, namespace, name string) (*
 	return c.identity(fmt.Sprintf("system:serviceaccount:%s:%s", namespace, name), namespace, &clientcmdapi.AuthInfo{Token: request.Status.Token})
 }
 
+// Administrator is ServiceAccount with every right.
+func (c *Cluster) Administrator(ctx context.Context, namespace, name string) (*Identity, error) {
+	identity, err := c.ServiceAccount(ctx, namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	return identity, c.Grant(ctx, identity, "cluster-admin")
+}
+
 // Grant binds a ClusterRole, such as cluster-admin, to an identity in the whole cluster.
 func (c *Cluster) Grant(ctx context.Context, identity *Identity, clusterRole string) error {
 	return client.IgnoreAlreadyExists(c.Client.Create(ctx, &rbacv1.ClusterRoleBinding{

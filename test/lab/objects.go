@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -60,6 +62,15 @@ func (i *Identity) Apply(ctx context.Context, manifests string) error {
 		}
 	}
 	return nil
+}
+
+// Annotate sets one annotation, whatever else has changed since the object was read.
+func (i *Identity) Annotate(ctx context.Context, object client.Object, key, value string) error {
+	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{key: value}}})
+	if err != nil {
+		return err
+	}
+	return i.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch))
 }
 
 // Gone returns nil if the object with this one's kind, namespace and name does not exist.

@@ -76,6 +76,18 @@ func (i *Instance) Serves(namespace string) bool {
 	return security.IsNamespaceEnabled(namespace, i.Namespace, i.ApplicationNamespaces)
 }
 
+// Running returns the settings of each Pod, or those of the template when there is none.
+func (i *Instance) Running() []Settings {
+	if len(i.Pods) == 0 {
+		return []Settings{i.Settings}
+	}
+	all := make([]Settings, len(i.Pods))
+	for n, pod := range i.Pods {
+		all[n] = pod.Settings
+	}
+	return all
+}
+
 // Instances are sorted by namespace.
 type Instances []*Instance
 

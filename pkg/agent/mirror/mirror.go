@@ -66,7 +66,7 @@ func New[O runtime.Object, L runtime.Object, T any](resource string, client Clie
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			list, err := listTrimmed(ctx, client, selector, s)
-			if m.record(err); apierrors.IsNotFound(err) {
+			if m.record(err, true); apierrors.IsNotFound(err) {
 				return &metav1.List{}, nil
 			}
 			return list, err
@@ -76,7 +76,7 @@ func New[O runtime.Object, L runtime.Object, T any](resource string, client Clie
 			w, err := client.Watch(ctx, opts)
 			// A refused streaming list is no failure yet: the reflector falls back to a plain one.
 			if err == nil || opts.SendInitialEvents == nil || !apierrors.IsInvalid(err) {
-				m.record(err)
+				m.record(err, opts.SendInitialEvents != nil)
 			}
 			return w, err
 		},
@@ -114,11 +114,8 @@ func listTrimmed[O runtime.Object, L runtime.Object, T any](ctx context.Context,
 	}
 }
 
-// Start keeps the mirror current until the context ends.
-func (m *Mirror[T]) Start(ctx context.Context) error {
-	m.reflector.RunWithContext(ctx)
-	return nil
-}
+// Run keeps the mirror current until the context ends.
+func (m *Mirror[T]) Run(ctx context.Context) { m.reflector.RunWithContext(ctx) }
 
 // Snapshot returns the current content. It is cheap while nothing changes.
 func (m *Mirror[T]) Snapshot() Snapshot[T] {
@@ -151,19 +148,20 @@ func (m *Mirror[T]) rebuild() {
 	m.dirty = false
 }
 
-// record notes the outcome of a request.
-func (m *Mirror[T]) record(err error) {
+// record notes the outcome of a request, which either reads everything anew or resumes a watch.
+func (m *Mirror[T]) record(err error, anew bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	notServed := apierrors.IsNotFound(err)
-	if notServed {
-		err = nil
-	} else if err == nil && m.snapshot.NotServed {
-		// The kind has just arrived, and the empty copy says nothing about it yet.
-		m.synced = false
+	switch {
+	case apierrors.IsNotFound(err):
+		m.failure, m.snapshot.NotServed = nil, true
+	case err != nil:
+		m.failure = err
+	default:
+		if anew && (m.failure != nil || m.snapshot.NotServed) {
+			// The copy from before the gap says nothing until this read has replaced it.
+			m.synced = false
+		}
+		m.failure, m.snapshot.NotServed = nil, false
 	}
-	if err == nil {
-		m.snapshot.NotServed = notServed
-	}
-	m.failure = err
 }

@@ -108,7 +108,8 @@ spec:
                 x-kubernetes-validations:
                 - fieldPath: .minOrphans
                   message: minOrphans must not be above maxOrphans
-                  rule: self.minOrphans <= self.maxOrphans
+                  rule: '!has(self.minOrphans) || !has(self.maxOrphans) || self.minOrphans
+                    <= self.maxOrphans'
               budget:
                 default: {}
                 description: Budget limits the deletions in flight.

@@ -92,7 +92,7 @@ type CollectionPolicySpec struct {
 
 // Breaker counts the Unexplained orphans of one hub namespace. It opens above both MinOrphans and
 // Percent, above MaxOrphans, or at two when no Application is left in that namespace.
-// +kubebuilder:validation:XValidation:rule="self.minOrphans <= self.maxOrphans",message="minOrphans must not be above maxOrphans",fieldPath=".minOrphans"
+// +kubebuilder:validation:XValidation:rule="!has(self.minOrphans) || !has(self.maxOrphans) || self.minOrphans <= self.maxOrphans",message="minOrphans must not be above maxOrphans",fieldPath=".minOrphans"
 type Breaker struct {
 	// MinOrphans is the count up to which Percent does not apply.
 	// +optional

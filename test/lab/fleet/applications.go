@@ -105,12 +105,16 @@ func (f *Fleet) WaitDeployed(ctx context.Context, application string) (work *wor
 // While it is away, every other set drops that cluster too, so nothing else may be deployed there by a set.
 func (f *Fleet) MoveAndRemoveSecret(ctx context.Context, set, from, to string) error {
 	secret := f.Spoke(from).Secret
-	if err := f.Hub.Client.Delete(ctx, secret); err != nil {
-		return err
-	}
-	// The set reads Secrets from a cache. Moving first would let it delete the Application in good order.
-	app := f.NewApplication(set+"-"+from, from)
-	if err := lab.Wait(ctx, app.Name+" to go", func() error { return f.Hub.Gone(ctx, app) }); err != nil {
+	// The set strips the Application's finalizer and deletes it a moment later. The work leaks either way,
+	// but a propagation controller that looks in between copies the loss into the payload, which then no
+	// longer cascades. The pause fixes which of the two happens.
+	if err := f.Propagation.Paused(func() error {
+		if err := f.Hub.Client.Delete(ctx, secret); err != nil {
+			return err
+		}
+		app := f.NewApplication(set+"-"+from, from)
+		return lab.Wait(ctx, app.Name+" to go", func() error { return f.Hub.Gone(ctx, app) })
+	}); err != nil {
 		return err
 	}
 	if err := f.Place(ctx, set, to); err != nil {

@@ -2,9 +2,11 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"open-cluster-management.io/gitops-gc/test/lab"
 	"open-cluster-management.io/gitops-gc/test/lab/standin"
@@ -39,8 +41,9 @@ type Component struct {
 	// Identity is who it is on the hub.
 	Identity *lab.Identity
 
-	start func() (stop func(), err error)
-	stop  func()
+	start   func() (stop func(), err error)
+	stop    func()
+	pausing sync.Mutex
 }
 
 // Start starts it, or restarts it.
@@ -55,6 +58,14 @@ func (c *Component) Stop() {
 	if c.stop != nil {
 		c.stop()
 	}
+}
+
+// Paused stops it, runs do, and starts it again. Parallel tests may call it: they take turns.
+func (c *Component) Paused(do func() error) error {
+	c.pausing.Lock()
+	defer c.pausing.Unlock()
+	c.Stop()
+	return errors.Join(do(), c.Start())
 }
 
 // runReal runs command.Path from the folder of real binaries.

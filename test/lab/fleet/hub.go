@@ -92,12 +92,24 @@ func setCondition(conditions *[]metav1.Condition, kind string, holds bool) {
 // DeleteWithoutFinalizers removes a hub Application as `argocd app delete --cascade=false` does, and so
 // leaks its work. The propagation controller is stopped meanwhile, so that the payload keeps its finalizers.
 func (f *Fleet) DeleteWithoutFinalizers(ctx context.Context, app *argov1.Application) error {
-	f.Propagation.Stop()
-	err := f.Hub.Client.Patch(ctx, app.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
-	if err == nil {
-		err = f.Hub.Client.Delete(ctx, app)
+	return f.Propagation.Paused(func() error {
+		if err := f.Hub.Client.Patch(ctx, app.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))); err != nil {
+			return err
+		}
+		return f.Hub.Client.Delete(ctx, app)
+	})
+}
+
+// Stays returns nil if this very work exists and nobody has deleted it.
+func (f *Fleet) Stays(ctx context.Context, work *workv1.ManifestWork) error {
+	live := &workv1.ManifestWork{}
+	if err := f.Hub.Client.Get(ctx, client.ObjectKeyFromObject(work), live); err != nil {
+		return err
 	}
-	return errors.Join(err, f.Propagation.Start())
+	if live.UID != work.UID || live.DeletionTimestamp != nil {
+		return fmt.Errorf("work %s/%s was deleted", work.Namespace, work.Name)
+	}
+	return nil
 }
 
 // Works returns the works on a cluster that were made for a hub Application of that name, past or present.

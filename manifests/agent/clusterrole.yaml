@@ -6,3 +6,23 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications, appprojects]
     verbs: [get, list, watch]
+  # The Namespace guard. This ClusterRole owns its policy and bindings, so they go with the add-on.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [gitops-gc-agent]
+    verbs: [list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies]
+    resourceNames: [gitops-gc-namespace-guard]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # There is one binding for each Application namespace, so their names are not known in advance.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicybindings]
+    verbs: [list, watch, create, update, patch, delete]
+  # The hand-over of a Namespace's tracking mark.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch, patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]

@@ -138,19 +138,11 @@ func TestTwentyFlipsLeaveNothingBehind(t *testing.T) {
 		})
 		require.NoError(t, f.Hub.Gone(ctx, leaked))
 		require.True(t, deletedByManager(t, leaked))
-		requireNotApplied(t, leaked)
+		_, err := appliedWork(t, leaked)
+		require.ErrorIs(t, err, errNotApplied)
 	}
 	require.Equal(t, works[flips].UID, deployed(t, set+"-east").UID)
 	require.NoError(t, f.Stays(ctx, works[flips]))
 	require.NoError(t, east.Runs(ctx, set))
 	requireNoApplication(t, west, set+"-west")
-}
-
-func requireNotApplied(t *testing.T, work *workv1.ManifestWork) {
-	t.Helper()
-	list := &workv1.AppliedManifestWorkList{}
-	require.NoError(t, f.Spoke(work.Namespace).Client.List(t.Context(), list))
-	for _, applied := range list.Items {
-		require.NotEqual(t, work.Name, applied.Spec.ManifestWorkName)
-	}
 }

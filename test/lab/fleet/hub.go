@@ -131,15 +131,21 @@ func (f *Fleet) AppliedWork(ctx context.Context, application string) (*workv1.Ma
 	if err != nil {
 		return nil, err
 	}
-	work := &workv1.ManifestWork{}
-	if err := f.Hub.Client.Get(ctx, standin.WorkKey(app), work); err != nil {
-		return nil, err
+	key := standin.WorkKey(app)
+	work := &workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+	return work, f.Applied(ctx, work)
+}
+
+// Applied reads a work again, and returns nil if its cluster has applied its current generation.
+func (f *Fleet) Applied(ctx context.Context, work *workv1.ManifestWork) error {
+	if err := f.Hub.Client.Get(ctx, client.ObjectKeyFromObject(work), work); err != nil {
+		return err
 	}
 	applied := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied)
 	if applied == nil || applied.Status != metav1.ConditionTrue || applied.ObservedGeneration != work.Generation {
-		return nil, fmt.Errorf("work %s/%s is not applied: %v", work.Namespace, work.Name, applied)
+		return fmt.Errorf("work %s/%s is not applied: %v", work.Namespace, work.Name, applied)
 	}
-	return work, nil
+	return nil
 }
 
 // Orphan returns the manager's record of a work.

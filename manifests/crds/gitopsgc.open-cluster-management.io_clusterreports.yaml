@@ -60,6 +60,8 @@ spec:
             description: ClusterReportStatus stays under 256 KiB. Lists put problems
               first and may be cut; totals are exact.
             properties:
+              agentVersion:
+                type: string
               applications:
                 items:
                   description: ApplicationReport is one Application on the cluster.
@@ -214,6 +216,30 @@ spec:
                   the cluster's clock.
                 format: date-time
                 type: string
+              instances:
+                items:
+                  description: InstanceReport is one Argo CD instance that the agent
+                    found.
+                  properties:
+                    controller:
+                      description: Controller is the application controller's workload,
+                        as Kind/name.
+                      type: string
+                    namespace:
+                      type: string
+                    replicas:
+                      format: int32
+                      type: integer
+                    staleAfter:
+                      description: StaleAfter is the age at which its Applications
+                        are Stale. It is absent where age says nothing.
+                      type: string
+                  required:
+                  - controller
+                  - namespace
+                  - replicas
+                  type: object
+                type: array
               leftovers:
                 items:
                   description: Leftover is reported, never deleted.

@@ -26,7 +26,7 @@ type Finder struct {
 	client       kubernetes.Interface
 	statefulSets *mirror.Mirror[*workload]
 	deployments  *mirror.Mirror[*workload]
-	sites map[string]*site
+	sites        map[string]*site
 }
 
 // site is the watches of one instance's namespace.

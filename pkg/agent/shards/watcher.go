@@ -28,9 +28,8 @@ type State struct {
 
 // Watcher checks the shards of every instance.
 type Watcher struct {
-	// Interval is the time between two rounds, and Timeout the longest wait for one replica.
-	Interval time.Duration
-	Timeout  time.Duration
+	// Timeout is the longest wait for one replica.
+	Timeout time.Duration
 	// Secrets, if set, is used to read cluster Secrets.
 	Secrets kubernetes.Interface
 	// Repairer, if set, tries to cure unowned destinations.

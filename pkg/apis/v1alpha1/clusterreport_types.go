@@ -28,6 +28,21 @@ const (
 // ReasonAgentSilent is the reason of every condition of a report that is no longer written.
 const ReasonAgentSilent = "AgentSilent"
 
+// Reasons that the agent gives its conditions. A False ApplicationsFresh, ShardsHealthy or NoLeftovers
+// has the word of its first offender instead: an ApplicationState, a ShardReason or a LeftoverReason.
+const (
+	// ReportReasonHealthy is the reason of a True condition.
+	ReportReasonHealthy = "Healthy"
+	// ReportReasonNoArgoCD means that the cluster has no Argo CD to judge.
+	ReportReasonNoArgoCD = "NoArgoCD"
+	// ReportReasonUnreadable means that a read from the cluster's API server fails.
+	ReportReasonUnreadable = "Unreadable"
+	// ReportReasonInconclusive means that the evidence shows neither a fault nor health.
+	ReportReasonInconclusive = "Inconclusive"
+	// ReportReasonTeardownStuck is the reason of a False TeardownsProgressing.
+	ReportReasonTeardownStuck = "TeardownStuck"
+)
+
 // ClusterReport is what one cluster's agent sees. The hub treats it as untrusted input about that
 // one cluster.
 //
@@ -59,7 +74,11 @@ type ClusterReportStatus struct {
 	// +optional
 	HeartbeatTime *metav1.Time `json:"heartbeatTime,omitempty"`
 	// +optional
+	AgentVersion string `json:"agentVersion,omitempty"`
+	// +optional
 	Totals ReportTotals `json:"totals,omitzero"`
+	// +optional
+	Instances []InstanceReport `json:"instances,omitempty"`
 	// +optional
 	Applications []ApplicationReport `json:"applications,omitempty"`
 	// +optional
@@ -91,6 +110,17 @@ type ReportTotals struct {
 	// Evictions counts the leftovers that are counting down to eviction.
 	// +optional
 	Evictions int32 `json:"evictions,omitempty"`
+}
+
+// InstanceReport is one Argo CD instance that the agent found.
+type InstanceReport struct {
+	Namespace string `json:"namespace"`
+	// Controller is the application controller's workload, as Kind/name.
+	Controller string `json:"controller"`
+	Replicas   int32  `json:"replicas"`
+	// StaleAfter is the age at which its Applications are Stale. It is absent where age says nothing.
+	// +optional
+	StaleAfter string `json:"staleAfter,omitempty"`
 }
 
 // ApplicationState is an Application's freshness.

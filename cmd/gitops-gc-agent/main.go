@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -10,14 +11,12 @@ import (
 	"runtime/debug"
 
 	"github.com/sirupsen/logrus"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"open-cluster-management.io/gitops-gc/pkg/agent"
-	"open-cluster-management.io/gitops-gc/pkg/agent/apps"
-	"open-cluster-management.io/gitops-gc/pkg/agent/discovery"
+	"open-cluster-management.io/gitops-gc/pkg/agent/guard"
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
 	"open-cluster-management.io/gitops-gc/pkg/version"
 )
@@ -34,15 +33,17 @@ func main() {
 
 func run() error {
 	var (
-		options agent.Options
-		hub     hubAccess
-		logging zap.Options
-		manager = ctrl.Options{LeaderElectionID: v1alpha1.AgentFieldOwner, LeaderElectionReleaseOnCancel: true}
+		options   agent.Options
+		hub       hubAccess
+		logging   zap.Options
+		guardMode = guard.ModeEnforce
+		manager   = ctrl.Options{LeaderElectionID: v1alpha1.AgentFieldOwner, LeaderElectionReleaseOnCancel: true}
 	)
 	options.BindFlags(flag.CommandLine)
 	logging.BindFlags(flag.CommandLine)
 	flag.StringVar(&hub.kubeconfig, "hub-kubeconfig", "", "Path to a kubeconfig for the hub. Without it, this cluster is the hub.")
 	flag.StringVar(&hub.proxyCA, "hub-proxy-ca", "", "Path to further CA certificates, for a proxy in front of the hub.")
+	flag.Var(&guardMode, "guard", "What the guard of shared Namespaces does: enforce, audit or off.")
 	flag.BoolVar(&manager.LeaderElection, "leader-elect", false, "Run only while holding a lease, so that replicas do not overlap.")
 	flag.StringVar(&manager.Metrics.BindAddress, "metrics-bind-address", "0", "Address of /metrics, such as :8080; 0 is off.")
 	flag.StringVar(&manager.HealthProbeBindAddress, "health-probe-bind-address", "0", "Address of /healthz and /readyz, such as :8081; 0 is off.")
@@ -80,16 +81,13 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if err := agent.Add(mgr, hubClient, noGuard{}, options); err != nil {
+	namespaceGuard, err := guard.New(config, guardMode, mgr.GetEventRecorder(v1alpha1.AgentFieldOwner))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(mgr.Add(namespaceGuard), agent.Add(mgr, hubClient, namespaceGuard, options)); err != nil {
 		return err
 	}
 	ctrl.Log.Info("Starting", "version", version.Version, "cluster", options.ClusterName)
 	return mgr.Start(ctrl.SetupSignalHandler())
-}
-
-// noGuard protects nothing, and says so.
-type noGuard struct{}
-
-func (noGuard) Observe(discovery.Instances, apps.Snapshot) agent.GuardState {
-	return agent.GuardState{Ready: true, Condition: metav1.Condition{Status: metav1.ConditionFalse, Reason: "Off", Message: "This agent has no Namespace guard."}}
 }

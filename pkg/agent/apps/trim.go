@@ -11,16 +11,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	workv1 "open-cluster-management.io/api/work/v1"
+
+	"open-cluster-management.io/gitops-gc/pkg/propagation"
 )
 
-const (
-	pullLabel  = "apps.open-cluster-management.io/pull-to-ocm-managed-cluster"
-	maxMessage = 300
-)
+const maxMessage = 300
 
 // deliveryMarks are annotations that only the producer's payload or the work agent adds.
 var deliveryMarks = []string{
-	"apps.open-cluster-management.io/hosting-applicationset",
+	propagation.HostingSetAnnotation,
 	workv1.ManifestConfigSpecHashAnnotationKey,
 }
 
@@ -49,7 +48,7 @@ func Trim(in *argov1.Application) *App {
 	}
 	// As in Argo CD and the producer, a value that is not a boolean counts as false.
 	app.Paused, _ = strconv.ParseBool(in.Annotations[common.AnnotationKeyAppSkipReconcile])
-	app.Pulled, _ = strconv.ParseBool(in.Labels[pullLabel])
+	app.Pulled, _ = strconv.ParseBool(in.Labels[propagation.PullLabel])
 	_, app.RefreshRequested = in.IsRefreshRequested()
 	for _, mark := range deliveryMarks {
 		if app.DeliveryMark == "" && !app.Pulled && in.Annotations[mark] != "" {

@@ -107,4 +107,3 @@ func (m memory) recall(all []Application) memory {
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
-

@@ -187,8 +187,110 @@ spec:
                     >= duration('0s')
             type: object
           status:
-            description: CollectionPolicyStatus sums up the fleet.
+            description: |-
+              CollectionPolicyStatus sums up the fleet. Its size does not grow with the fleet, and it is written
+              only when it changes: Manager says how to tell whether anybody still stands behind it.
             properties:
+              applications:
+                description: ApplicationTotals counts the Applications on the clusters.
+                  Those of a silent agent are Unknown.
+                properties:
+                  states:
+                    additionalProperties:
+                      format: int64
+                      type: integer
+                    type: object
+                  total:
+                    format: int64
+                    type: integer
+                required:
+                - total
+                type: object
+              breakers:
+                description: BreakerTotals counts the hub namespaces whose breaker
+                  is open.
+                properties:
+                  namespaces:
+                    description: Namespaces lists those with the most orphans.
+                    items:
+                      description: OpenBreaker is the numbers that opened one hub
+                        namespace's breaker.
+                      properties:
+                        applications:
+                          format: int32
+                          type: integer
+                        collected:
+                          description: Collected counts those collected within the
+                            breaker's window.
+                          format: int32
+                          type: integer
+                        namespace:
+                          type: string
+                        unexplained:
+                          description: Unexplained counts the Unexplained orphans
+                            that are waiting, held or deleting.
+                          format: int32
+                          type: integer
+                        works:
+                          description: Works counts the works that name an Application
+                            in the namespace.
+                          format: int32
+                          type: integer
+                      required:
+                      - applications
+                      - collected
+                      - namespace
+                      - unexplained
+                      - works
+                      type: object
+                    type: array
+                  open:
+                    format: int32
+                    type: integer
+                required:
+                - open
+                type: object
+              clusters:
+                description: |-
+                  ClusterTotals counts clusters. An agent for the hub's own Argo CD counts in Reporting and Silent
+                  even where the hub is no ManagedCluster.
+                properties:
+                  available:
+                    description: |-
+                      Available counts those of Enabled where the cluster and the add-on are available, so that
+                      orphans can be collected.
+                    format: int32
+                    type: integer
+                  enabled:
+                    description: Enabled counts those with the add-on.
+                    format: int32
+                    type: integer
+                  guarded:
+                    description: Guarded counts those of Reporting that have the Namespace
+                      guard in force.
+                    format: int32
+                    type: integer
+                  reporting:
+                    description: Reporting counts the agents that write their report.
+                    format: int32
+                    type: integer
+                  silent:
+                    description: Silent counts the agents that have stopped writing
+                      it, or never began.
+                    format: int32
+                    type: integer
+                  total:
+                    description: Total counts the ManagedClusters.
+                    format: int32
+                    type: integer
+                required:
+                - available
+                - enabled
+                - guarded
+                - reporting
+                - silent
+                - total
+                type: object
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current
@@ -248,13 +350,138 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
-              orphans:
-                description: OrphanTotals counts orphans by phase.
+              findings:
+                description: Findings is what is wrong or in doubt about the clusters,
+                  worst first, with equal rows folded.
+                items:
+                  description: Finding is everything in the fleet with one severity,
+                    topic and reason.
+                  properties:
+                    clusters:
+                      description: Clusters counts the clusters that they are on.
+                      format: int32
+                      type: integer
+                    count:
+                      description: Count counts the offenders.
+                      format: int64
+                      type: integer
+                    examples:
+                      description: Examples has one offender from each of the clusters
+                        with the most.
+                      items:
+                        description: |-
+                          Offender is one example of a finding. Name and Message may be a cluster's own text, cut short and
+                          without control characters.
+                        properties:
+                          cluster:
+                            type: string
+                          count:
+                            description: Count counts the finding's offenders on this
+                              cluster.
+                            format: int64
+                            type: integer
+                          message:
+                            description: Message gives the cause and the remedy.
+                            type: string
+                          name:
+                            description: |-
+                              Name is the first of them: an Application as namespace/name, a destination or a work. It is
+                              absent where the offender is the cluster.
+                            type: string
+                          since:
+                            format: date-time
+                            type: string
+                        required:
+                        - cluster
+                        - count
+                        type: object
+                      type: array
+                    reason:
+                      description: Reason is the word that the reports, the metrics
+                        and the docs use.
+                      type: string
+                    severity:
+                      description: Severity says how much a finding matters.
+                      enum:
+                      - Problem
+                      - Doubt
+                      - Notice
+                      type: string
+                    topic:
+                      description: Topic is what a finding is about.
+                      type: string
+                  required:
+                  - clusters
+                  - count
+                  - reason
+                  - severity
+                  - topic
+                  type: object
+                type: array
+              manager:
+                description: ManagerInfo identifies the manager that wrote a status.
                 properties:
+                  lease:
+                    description: |-
+                      Lease is the leader's Lease. Once it has expired or has no holder, no manager is at work and
+                      this status is old. It is absent when the manager runs without leader election.
+                    properties:
+                      name:
+                        type: string
+                      namespace:
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                  version:
+                    type: string
+                type: object
+              orphans:
+                description: OrphanTotals counts the orphans that still exist.
+                properties:
+                  classes:
+                    description: 'Classes splits them by phase and reason: Held, Deleting,
+                      then Waiting, and the largest first.'
+                    items:
+                      description: OrphanClass is the orphans of one phase and reason.
+                      properties:
+                        count:
+                          format: int32
+                          type: integer
+                        examples:
+                          description: Examples are the first few works, as cluster/name.
+                          items:
+                            type: string
+                          type: array
+                        phase:
+                          description: Phase is where an orphan stands.
+                          enum:
+                          - Waiting
+                          - Held
+                          - Deleting
+                          - Collected
+                          type: string
+                        reason:
+                          description: |-
+                            Reason is one word for why a work is kept, waiting, held or collected. It is the same word in
+                            status, Events, metrics, the CLI and docs/reasons.md.
+                          type: string
+                      required:
+                      - count
+                      - phase
+                      - reason
+                      type: object
+                    type: array
                   deleting:
                     format: int32
                     type: integer
                   held:
+                    format: int32
+                    type: integer
+                  stuck:
+                    description: Stuck counts those of Deleting that have taken longer
+                      than spec.budget.stuckAfter.
                     format: int32
                     type: integer
                   waiting:
@@ -265,6 +492,52 @@ spec:
                 - held
                 - waiting
                 type: object
+              teardowns:
+                description: TeardownTotals counts the deletions of Applications that
+                  have not finished.
+                properties:
+                  overdue:
+                    description: Overdue counts those of Waiting that have waited
+                      for longer than spec.budget.stuckAfter.
+                    format: int32
+                    type: integer
+                  stuck:
+                    description: Stuck counts the terminating Applications that the
+                      clusters report as stuck.
+                    format: int64
+                    type: integer
+                  waiting:
+                    description: Waiting counts the terminating hub Applications that
+                      wait for their work to go.
+                    format: int32
+                    type: integer
+                required:
+                - overdue
+                - stuck
+                - waiting
+                type: object
+              unread:
+                description: Unread lists what the manager cannot read. Counts that
+                  rest on it are the last ones seen.
+                items:
+                  description: UnreadResource is a resource that the manager cannot
+                    read.
+                  properties:
+                    message:
+                      type: string
+                    reason:
+                      description: Reason is Forbidden for a missing right, and otherwise
+                        Unreadable.
+                      type: string
+                    resource:
+                      description: Resource is named as RBAC names it.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - resource
+                  type: object
+                type: array
               works:
                 description: WorkTotals counts the works that deliver an Application.
                 properties:

@@ -30,6 +30,10 @@ type Application struct {
 	Terminating time.Time
 	// Pull is true when it carries the pull label.
 	Pull bool
+	// Finalized is true while it has the finalizer that the producers remove.
+	Finalized bool
+	// WaitsForTeardown and Released are true when it carries that label and that annotation of ours.
+	WaitsForTeardown, Released bool
 }
 
 // ApplicationOf reads a hub Application.
@@ -44,6 +48,9 @@ func ApplicationOf(app *foreign.Application) *Application {
 		Terminating:    deletionTime(&app.ObjectMeta),
 		Pull:           pull,
 	}
+	out.Finalized = slices.Contains(app.Finalizers, ResourcesFinalizer)
+	out.WaitsForTeardown = app.Labels[v1alpha1.WaitForTeardownLabel] == "true"
+	_, out.Released = app.Annotations[v1alpha1.ReleasedAnnotation]
 	for _, owner := range app.OwnerReferences {
 		if owner.Kind == foreign.ApplicationSetKind.Kind {
 			out.Set = owner.Name

@@ -41,6 +41,19 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [patch]
+  # The admission policy that keeps it until then. This ClusterRole owns the policy and its binding,
+  # so they go with the chart. Both are applied, so their name limits the creates too.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [gitops-gc-ordered-teardown]
+    verbs: [create, update, patch, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list, watch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [gitops-gc-manager]
+    verbs: [list, watch]
   # Records. The manager may not change the policy that limits it.
   - apiGroups: [gitopsgc.open-cluster-management.io]
     resources: [orphans]

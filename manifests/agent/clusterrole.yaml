@@ -3,6 +3,18 @@ kind: ClusterRole
 metadata:
   name: gitops-gc-agent
 rules:
+  # Each Argo CD controller, and the settings that it runs with. An instance can be in any namespace.
+  - apiGroups: [apps]
+    resources: [statefulsets, deployments]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods, configmaps]
+    verbs: [list, watch]
+  # Leftovers.
+  - apiGroups: [work.open-cluster-management.io]
+    resources: [appliedmanifestworks]
+    verbs: [list, watch]
+  # Freshness, and what a deletion would do.
   - apiGroups: [argoproj.io]
     resources: [applications, appprojects]
     verbs: [get, list, watch]

@@ -31,6 +31,8 @@ type ClusterOptions struct {
 	Controllers []string
 	// Audit records every request, for Requests.
 	Audit bool
+	// ChartRights gives the manager and the agent only the rights of the chart and the add-on, by default.
+	ChartRights bool
 	// APIServerFlags and ControllerManagerFlags come after the lab's own.
 	APIServerFlags, ControllerManagerFlags []string
 }
@@ -46,14 +48,15 @@ type Cluster struct {
 	// Etcd, APIServer and ControllerManager are its processes. The last is nil without Controllers.
 	Etcd, APIServer, ControllerManager *Process
 
-	dir       string
-	authority *authority
-	audited   bool
+	dir         string
+	authority   *authority
+	audited     bool
+	chartRights bool
 }
 
 // StartCluster starts a control plane and waits until it serves its CRDs.
 func (l *Lab) StartCluster(ctx context.Context, options ClusterOptions) (*Cluster, error) {
-	c := &Cluster{Name: cmp.Or(options.Name, "cluster"), Lab: l, audited: options.Audit}
+	c := &Cluster{Name: cmp.Or(options.Name, "cluster"), Lab: l, audited: options.Audit, chartRights: options.ChartRights}
 	if err := c.start(ctx, options); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", c.Name, err)
 	}

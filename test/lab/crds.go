@@ -21,6 +21,8 @@ var (
 		"work/v1/*_manifestworks.crd.yaml", "work/v1alpha1/*.crd.yaml", "addon/v1alpha1/*.crd.yaml",
 		"cluster/v1/*.crd.yaml", "cluster/v1beta1/*.crd.yaml", "cluster/v1beta2/*.crd.yaml",
 	}}
+	// AddonV1beta1CRDs add the add-on API that current OCM speaks. They need its conversion webhook.
+	AddonV1beta1CRDs = CRDSet{ocmAPIModule, []string{"addon/v1beta1/*.crd.yaml"}}
 	// OCMSpokeCRDs are AppliedManifestWork and ClusterClaim.
 	OCMSpokeCRDs = CRDSet{ocmAPIModule, []string{"work/v1/*_appliedmanifestworks.crd.yaml", "cluster/v1alpha1/*_clusterclaims.crd.yaml"}}
 	// ArgoCDCRDs are Application and AppProject.

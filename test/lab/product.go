@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 )
 
 // The product's binaries, and the namespaces that the lab runs them in unless told otherwise.
@@ -33,7 +35,8 @@ func Binary(name string) (string, error) {
 
 // ServiceOptions is what the manager and the agent have in common.
 type ServiceOptions struct {
-	// Identity is who it runs as on its own cluster. The default is a user named as the binary, with every right.
+	// Identity is who it runs as on its own cluster. The default is a user named as the binary, with every
+	// right, or under ClusterOptions.ChartRights its real ServiceAccount.
 	Identity *Identity
 	// Namespace is its own, and is created.
 	Namespace string
@@ -50,6 +53,8 @@ type AgentOptions struct {
 	HubKubeconfig string
 	// ClusterName defaults to the name of the cluster that it runs on.
 	ClusterName string
+	// Settings, under ClusterOptions.ChartRights, add the rights that the add-on grants for them.
+	Settings []addonv1alpha1.CustomizedVariable
 }
 
 // Service is a running manager or agent.
@@ -64,14 +69,24 @@ type Service struct {
 }
 
 // StartManager runs bin/gitops-gc-manager against this cluster. It does not wait: see Service.WaitReady.
-func (c *Cluster) StartManager(ctx context.Context, options ServiceOptions) (*Service, error) {
+func (c *Cluster) StartManager(ctx context.Context, options ServiceOptions) (_ *Service, err error) {
 	options.Namespace = cmp.Or(options.Namespace, ManagerNamespace)
+	if options.Identity == nil && c.chartRights {
+		if options.Identity, err = c.ChartAccount(ctx, ManagerBinary); err != nil {
+			return nil, err
+		}
+	}
 	return c.startService(ctx, ManagerBinary, options)
 }
 
 // StartAgent runs bin/gitops-gc-agent on this cluster. It does not wait: see Service.WaitReady.
-func (c *Cluster) StartAgent(ctx context.Context, options AgentOptions) (*Service, error) {
+func (c *Cluster) StartAgent(ctx context.Context, options AgentOptions) (_ *Service, err error) {
 	options.Namespace = cmp.Or(options.Namespace, AgentNamespace)
+	if options.Identity == nil && c.chartRights {
+		if options.Identity, err = c.AgentAccount(ctx, options.Namespace, options.Settings...); err != nil {
+			return nil, err
+		}
+	}
 	return c.startService(ctx, AgentBinary, options.ServiceOptions,
 		"--hub-kubeconfig="+options.HubKubeconfig, "--cluster-name="+cmp.Or(options.ClusterName, c.Name))
 }

@@ -62,7 +62,7 @@ func (a *agentAddon) GetAgentAddonOptions() agent.AgentAddonOptions {
 		},
 		Registration: &agent.RegistrationOption{
 			CSRConfigurations: func(cluster *clusterv1.ManagedCluster, _ *addonv1alpha1.ManagedClusterAddOn) ([]addonv1alpha1.RegistrationConfig, error) {
-				return []addonv1alpha1.RegistrationConfig{{SignerName: certificatesv1.KubeAPIServerClientSignerName, Subject: subject(cluster.Name)}}, nil
+				return []addonv1alpha1.RegistrationConfig{{SignerName: certificatesv1.KubeAPIServerClientSignerName, Subject: Subject(cluster.Name)}}, nil
 			},
 			AgentInstallNamespace: func(addon *addonv1alpha1.ManagedClusterAddOn) (string, error) {
 				config, err := a.config(addon)

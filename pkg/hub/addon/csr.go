@@ -25,8 +25,8 @@ const (
 	requestDNSName = v1alpha1.AddonName + ".addon.open-cluster-management.io"
 )
 
-// subject is the identity of a cluster's agent. It leaves out the framework's fleet-wide group.
-func subject(cluster string) addonv1alpha1.Subject {
+// Subject is the identity of a cluster's agent. It leaves out the framework's fleet-wide group.
+func Subject(cluster string) addonv1alpha1.Subject {
 	return addonv1alpha1.Subject{
 		User:   agent.DefaultUser(cluster, v1alpha1.AddonName, v1alpha1.AddonName),
 		Groups: []string{"system:open-cluster-management:cluster:" + cluster + ":addon:" + v1alpha1.AddonName},
@@ -83,7 +83,7 @@ func checkSubject(cluster string, request []byte) error {
 	if err := parsed.CheckSignature(); err != nil {
 		return fmt.Errorf("checking the request's signature: %w", err)
 	}
-	want, got := subject(cluster), parsed.Subject
+	want, got := Subject(cluster), parsed.Subject
 	// Counting the attributes rules out a second common name, and every other kind.
 	if got.CommonName != want.User || !slices.Equal(got.Organization, want.Groups) || len(got.Names) != 1+len(want.Groups) {
 		return fmt.Errorf("the subject %q is not that of the cluster's agent", got)

@@ -83,8 +83,8 @@ func TestCheckRequest(t *testing.T) {
 		"another signer":    {func(r *request) { r.csr.Spec.SignerName = certificatesv1.KubeletServingSignerName }, "signer"},
 		"server usage":      {func(r *request) { r.csr.Spec.Usages[0] = certificatesv1.UsageServerAuth }, "usages"},
 		"no client usage":   {func(r *request) { r.csr.Spec.Usages = r.csr.Spec.Usages[:2] }, "usages"},
-		"cluster10's user":  {func(r *request) { r.x509.Subject.CommonName = subject("cluster10").User }, "subject"},
-		"cluster10's group": {func(r *request) { r.x509.Subject.Organization = subject("cluster10").Groups }, "subject"},
+		"cluster10's user":  {func(r *request) { r.x509.Subject.CommonName = Subject("cluster10").User }, "subject"},
+		"cluster10's group": {func(r *request) { r.x509.Subject.Organization = Subject("cluster10").Groups }, "subject"},
 		"one more group": {func(r *request) {
 			r.x509.Subject.Organization = append(r.x509.Subject.Organization, "system:nodes")
 		}, "subject"},
@@ -121,7 +121,7 @@ func TestCheckRequest(t *testing.T) {
 // FuzzOneClusterPerRequester checks that no requester passes for two clusters.
 func FuzzOneClusterPerRequester(f *testing.F) {
 	f.Add("system:open-cluster-management:cluster10:x7k2p", "cluster1", "cluster10")
-	f.Add(subject("edge").User, "cluster", "edge")
+	f.Add(Subject("edge").User, "cluster", "edge")
 	f.Fuzz(func(t *testing.T, user, a, b string) {
 		csr := &certificatesv1.CertificateSigningRequest{Spec: certificatesv1.CertificateSigningRequestSpec{
 			Username: user, Groups: []string{"system:open-cluster-management:" + a, "system:open-cluster-management:" + b},
@@ -135,7 +135,7 @@ func FuzzOneClusterPerRequester(f *testing.F) {
 func TestReporterIgnoresTheSubjectInStatus(t *testing.T) {
 	addon := &addonv1alpha1.ManagedClusterAddOn{ObjectMeta: metav1.ObjectMeta{Namespace: "cluster1"}}
 	addon.Status.Registrations = []addonv1alpha1.RegistrationConfig{{Subject: addonv1alpha1.Subject{User: "someone"}}}
-	require.Equal(t, subject("cluster1").User, reporter(addon).Name)
+	require.Equal(t, Subject("cluster1").User, reporter(addon).Name)
 
 	addon.Status.KubeClientDriver = "token"
 	account := reporter(addon)

@@ -16,8 +16,8 @@ import (
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
 )
 
-// reporterRole names the chart's ClusterRole for agents, and its binding in each cluster's namespace.
-const reporterRole = "gitops-gc-reporter"
+// ReporterRole names the chart's ClusterRole for agents, and its binding in each cluster's namespace.
+const ReporterRole = "gitops-gc-reporter"
 
 // reporter is the one identity that may write a cluster's report. It is computed, never read from
 // the add-on's status, which the cluster can write.
@@ -25,7 +25,7 @@ func reporter(addon *addonv1alpha1.ManagedClusterAddOn) rbacv1.Subject {
 	if addon.Status.KubeClientDriver == "token" {
 		return rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: addon.Namespace, Name: v1alpha1.AddonName + "-agent"}
 	}
-	return rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: subject(addon.Namespace).User}
+	return rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: Subject(addon.Namespace).User}
 }
 
 // grant lets a cluster's agent write its report. The add-on owns both the right and the report, so
@@ -35,7 +35,7 @@ func (h *hub) grant(ctx context.Context, cluster *clusterv1.ManagedCluster, addo
 		return nil
 	}
 	who := reporter(addon)
-	binding, err := h.kube.Rbac().V1().RoleBindings().Lister().RoleBindings(cluster.Name).Get(reporterRole)
+	binding, err := h.kube.Rbac().V1().RoleBindings().Lister().RoleBindings(cluster.Name).Get(ReporterRole)
 	if err == nil && slices.Equal(binding.Subjects, []rbacv1.Subject{who}) &&
 		slices.ContainsFunc(binding.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == addon.UID }) {
 		return nil
@@ -52,12 +52,12 @@ func (h *hub) grant(ctx context.Context, cluster *clusterv1.ManagedCluster, addo
 	if _, err := reports.Apply(ctx, v1alpha1.ReportName, report, options); err != nil {
 		return fmt.Errorf("applying the ClusterReport: %w", err)
 	}
-	if _, err := h.kubeClient.RbacV1().RoleBindings(cluster.Name).Apply(ctx, rbacv1apply.RoleBinding(reporterRole, cluster.Name).
+	if _, err := h.kubeClient.RbacV1().RoleBindings(cluster.Name).Apply(ctx, rbacv1apply.RoleBinding(ReporterRole, cluster.Name).
 		WithOwnerReferences(metav1apply.OwnerReference().WithAPIVersion(owner.APIVersion).WithKind(owner.Kind).WithName(owner.Name).WithUID(owner.UID)).
-		WithRoleRef(rbacv1apply.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind("ClusterRole").WithName(reporterRole)).
+		WithRoleRef(rbacv1apply.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind("ClusterRole").WithName(ReporterRole)).
 		WithSubjects(rbacv1apply.Subject().WithAPIGroup(who.APIGroup).WithKind(who.Kind).WithNamespace(who.Namespace).WithName(who.Name)),
 		options); err != nil {
-		return fmt.Errorf("applying RoleBinding %s: %w", reporterRole, err)
+		return fmt.Errorf("applying RoleBinding %s: %w", ReporterRole, err)
 	}
 	return nil
 }

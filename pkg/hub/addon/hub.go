@@ -103,7 +103,7 @@ func newHub(config *rest.Config) (*hub, error) {
 			return withCopies{withoutTombstones{csrinformers.NewFilteredCertificateSigningRequestInformer(c, resync, nil, labelled)}}
 		}),
 		h.kube.InformerFor(&rbacv1.RoleBinding{}, func(c kubernetes.Interface, _ time.Duration) cache.SharedIndexInformer {
-			return withoutTombstones{rbacinformers.NewFilteredRoleBindingInformer(c, "", 0, nil, named(reporterRole))}
+			return withoutTombstones{rbacinformers.NewFilteredRoleBindingInformer(c, "", 0, nil, named(ReporterRole))}
 		}),
 	}
 	return h, nil

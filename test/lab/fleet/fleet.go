@@ -58,6 +58,8 @@ type Spoke struct {
 	WorkAgent *Component
 	// Secret is what makes it a destination of the hub's Argo CD.
 	Secret *corev1.Secret
+
+	hub *lab.Cluster
 }
 
 // Start starts a fleet, and returns when every cluster is registered and available.
@@ -97,7 +99,7 @@ func Start(ctx context.Context, l *lab.Lab, options Options) (*Fleet, error) {
 // BuildTools builds, one after the other, whatever a fleet needs that is not built yet.
 func BuildTools() error {
 	for _, path := range []func() (string, error){
-		lab.Etcd.Path, lab.APIServer.Path, lab.ControllerManager.Path, lab.ArgoCD.Path, argocd.ControllerPath,
+		lab.Etcd.Path, lab.APIServer.Path, lab.ControllerManager.Path, lab.Helm.Path, lab.ArgoCD.Path, argocd.ControllerPath,
 	} {
 		if _, err := path(); err != nil {
 			return err
@@ -117,7 +119,7 @@ func (f *Fleet) Spoke(name string) *Spoke {
 }
 
 func (f *Fleet) startHub(ctx context.Context, options Options) (err error) {
-	options.Hub.Name = "hub"
+	options.Hub.Name, options.Hub.ChartRights = "hub", true
 	options.Hub.CRDs = slices.Concat(lab.HubCRDs, []lab.CRDSet{lab.ApplicationSetReportCRD}, options.Hub.CRDs)
 	if f.Hub, err = f.Lab.StartCluster(ctx, options.Hub); err != nil {
 		return err
@@ -138,7 +140,7 @@ func (f *Fleet) startHub(ctx context.Context, options Options) (err error) {
 }
 
 func (f *Fleet) startSpoke(ctx context.Context, name string, options Options) (_ *Spoke, err error) {
-	options.Spoke.Name = name
+	options.Spoke.Name, options.Spoke.ChartRights = name, true
 	options.Spoke.CRDs = slices.Concat(lab.SpokeCRDs, options.Spoke.CRDs)
 	options.Spoke.Controllers = slices.Concat(lab.DeletionControllers, options.Spoke.Controllers)
 	spoke := &Spoke{}
@@ -153,6 +155,7 @@ func (f *Fleet) startSpoke(ctx context.Context, name string, options Options) (_
 
 // register does what OCM's registration and ACM's GitOpsCluster controller would do for a new cluster.
 func (f *Fleet) register(ctx context.Context, spoke *Spoke) (err error) {
+	spoke.hub = f.Hub
 	if err := f.Hub.CreateNamespaces(ctx, spoke.Name); err != nil {
 		return err
 	}

@@ -79,6 +79,10 @@ spec:
                   cause:
                     description: Cause is why the work was an orphan at that time.
                     type: string
+                  reason:
+                    description: 'Reason is why the work was due at that time: its
+                      cause, or Approved.'
+                    type: string
                   time:
                     description: Time is when the copy was taken.
                     format: date-time

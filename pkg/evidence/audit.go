@@ -126,6 +126,6 @@ func (f *Finding) Judge(now time.Time) {
 	}
 	f.Verdict = orphan.Judge(f.Evidence, now)
 	if f.Verdict.Action == orphan.Leaving && f.Record != nil {
-		f.Verdict = f.Record.Deleting()
+		f.Verdict = f.Record.Deleting().BlockedBy(f.Evidence.Report, f.Payload)
 	}
 }

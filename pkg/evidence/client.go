@@ -82,6 +82,15 @@ func (c *Client) RawWork(ctx context.Context, key types.NamespacedName) ([]byte,
 	return result.Raw()
 }
 
+// WorkMetadata returns a work's metadata, whether or not it names an Application, or nil if it does not exist.
+func (c *Client) WorkMetadata(ctx context.Context, key types.NamespacedName) (metav1.Object, error) {
+	work := works.empty()
+	if err := c.Get(ctx, key, work); err != nil {
+		return nil, absence(err, key.Name)
+	}
+	return work, nil
+}
+
 // Fetch reads one whole work.
 func (c *Client) Fetch(ctx context.Context, key types.NamespacedName) (*propagation.Work, *propagation.Payload, error) {
 	raw, err := c.RawWork(ctx, key)

@@ -90,7 +90,7 @@ func RecordOf(o *v1alpha1.Orphan) *orphan.Record {
 		Status:          o.Status,
 	}
 	if saved := o.Spec.Saved; saved != nil {
-		out.Saved, out.SavedCause = saved.Time.Time, saved.Cause
+		out.Saved, out.SavedReason, out.SavedCause = saved.Time.Time, saved.Reason, saved.Cause
 	}
 	return out
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -55,7 +56,7 @@ type table interface {
 	wake()
 	load(ctx context.Context, hub *Client)
 	ingest(raw []byte) error
-	waitSettled(ctx context.Context) bool
+	waitSettled(ctx context.Context)
 }
 
 // NewStore returns a Store in which every read fails with ErrNotLoaded.
@@ -156,17 +157,24 @@ func (s *Store) Watch(ctx context.Context, hub *Client) {
 	running.Wait()
 }
 
+// settleTimeout keeps one kind that never answers from silencing all reports. It reads as
+// ErrNotLoaded until it does.
+const settleTimeout = time.Minute
+
 // WaitSettled waits until every kind has either been read or has failed. It returns false if ctx ends first.
 func (s *Store) WaitSettled(ctx context.Context) bool {
-	return !slices.ContainsFunc(s.tables(), func(t table) bool { return !t.waitSettled(ctx) })
+	patience, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	for _, t := range s.tables() {
+		t.waitSettled(patience)
+	}
+	return ctx.Err() == nil
 }
 
-func (c *Cache[T]) waitSettled(ctx context.Context) bool {
+func (c *Cache[T]) waitSettled(ctx context.Context) {
 	select {
 	case <-c.settled:
-		return true
 	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -58,7 +58,7 @@ func Order(cases []*Case, s Settings, now time.Time) {
 	}
 
 	for _, c := range cases {
-		if c.Verdict.Action != Collect || !c.InFlight.IsZero() {
+		if c.Verdict.Action != Collect {
 			continue
 		}
 		switch top := highest[c.Payload.Parent]; {
@@ -66,6 +66,7 @@ func Order(cases []*Case, s Settings, now time.Time) {
 			c.wait(v1alpha1.ReasonWaveOrder, time.Time{}, "It waits until the sync wave of work %s is known.", unread.Work.Name)
 		case c.Ordered() && top.wave() > c.wave():
 			c.wait(v1alpha1.ReasonWaveOrder, time.Time{}, "It is in wave %d, and waits until work %s of wave %d is gone.", c.wave(), top.Work.Name, top.wave())
+		case !c.InFlight.IsZero():
 		case free <= 0:
 			c.wait(v1alpha1.ReasonBudget, nextFree, "It waits for one of the cluster's %d deletion slots.", s.PerCluster)
 		default:

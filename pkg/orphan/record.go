@@ -21,10 +21,11 @@ type Record struct {
 	ResourceVersion string
 	Work            v1alpha1.WorkReference
 	Application     types.NamespacedName
-	// Saved is when the copy was taken, or zero, and SavedCause why.
-	Saved      time.Time
-	SavedCause v1alpha1.Reason
-	Status     v1alpha1.OrphanStatus
+	// Saved is when the copy was taken, or zero.
+	Saved       time.Time
+	SavedReason v1alpha1.Reason
+	SavedCause  v1alpha1.Reason
+	Status      v1alpha1.OrphanStatus
 }
 
 // WorkKey names the work.
@@ -45,13 +46,17 @@ func (r *Record) Grace(s Settings) Grace {
 
 // Deleting is the verdict on the record's work, once that has been deleted.
 func (r *Record) Deleting() Verdict {
-	switch {
-	case r.Status.Phase == v1alpha1.PhaseDeleting:
-		return Deleting(r.Status.Reason, r.Status.Cause)
-	case r.Saved.IsZero():
-		return Deleting(v1alpha1.ReasonDeletedByOther, r.Status.Cause)
+	return Deleting(cmp.Or(r.SavedReason, v1alpha1.ReasonDeletedByOther), cmp.Or(r.SavedCause, r.Status.Cause))
+}
+
+// Collected is the verdict on the record's work, once that is gone.
+func (r *Record) Collected() Verdict {
+	v := r.Deleting()
+	v.Message = "The work is gone. `kubectl gitops-gc restore` brings it back from the saved copy, but not its volumes."
+	if r.Saved.IsZero() {
+		v.Message = "The work is gone. Somebody else deleted it, so there is no saved copy."
 	}
-	return Deleting(cmp.Or(r.SavedCause, v1alpha1.ReasonApproved), r.SavedCause)
+	return v
 }
 
 // TalliedUntil is when a record whose work is gone stops counting towards the breaker. It is zero

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
+	"open-cluster-management.io/gitops-gc/pkg/propagation"
 )
 
 // Action is what to do with a work.
@@ -131,6 +132,18 @@ func isSwitch(reason v1alpha1.Reason) bool {
 // Deleting is the verdict on a work that was deleted for the given reason.
 func Deleting(reason, cause v1alpha1.Reason) Verdict {
 	return Verdict{Action: Leaving, Reason: reason, Cause: cause, Message: "The work is deleted, and goes once the cluster has removed what it delivered."}
+}
+
+// BlockedBy adds to a Leaving verdict what the cluster says that the teardown waits for.
+func (v Verdict) BlockedBy(report *Report, payload *propagation.Payload) Verdict {
+	if report == nil || payload == nil {
+		return v
+	}
+	if teardown := report.Teardowns[payload.Application]; teardown != nil {
+		v.Message += fmt.Sprintf(" Since %s, the cluster reports of Application %s: %.500s",
+			teardown.Since.UTC().Format(time.RFC3339), payload.Application, teardown.Message)
+	}
+	return v
 }
 
 // Refusal is the hold for a request that failed.

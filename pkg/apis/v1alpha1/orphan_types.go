@@ -79,7 +79,10 @@ type WorkReference struct {
 // SavedCopy is what it takes to bring a work back.
 type SavedCopy struct {
 	// Time is when the copy was taken.
-	Time metav1.Time `json:"time"`
+	Time metav1.MicroTime `json:"time"`
+	// Reason is why the work was due at that time: its cause, or Approved.
+	// +optional
+	Reason Reason `json:"reason,omitempty"`
 	// Cause is why the work was an orphan at that time.
 	// +optional
 	Cause Reason `json:"cause,omitempty"`

@@ -1,0 +1,90 @@
+package collector
+
+import (
+	"slices"
+	"time"
+
+	"open-cluster-management.io/gitops-gc/pkg/orphan"
+)
+
+// dispatch applies wave order and the budget to one cluster, notes what has changed, and returns
+// the works that are due.
+func (p *planner) dispatch(cluster string, now time.Time) []*deletion {
+	settings, suspects := p.store.Settings(), p.suspects[cluster]
+	cases := make([]*orphan.Case, 0, len(suspects))
+	for _, s := range suspects {
+		cases = append(cases, s.asCase())
+	}
+	orphan.Order(cases, settings, now)
+	ordered := slices.ContainsFunc(cases, func(c *orphan.Case) bool {
+		return c.Ordered() && c.Verdict.Action != orphan.Leaving && c.Verdict.Action != ""
+	})
+
+	var due []*deletion
+	var wake time.Time
+	for _, c := range cases {
+		s := suspects[c.Work.UID]
+		// An ordinary deletion is read only where an orphan may have to wait for it.
+		if ordered && c.Payload == nil && s.leaving() {
+			p.refresh(s, now)
+		}
+		if c.Verdict.Action == orphan.Collect && s.claimed.IsZero() && s.retry.IsZero() && !s.pending {
+			s.claimed = now
+			due = append(due, p.claim(s, c.Verdict))
+		}
+		stuck := false
+		if c.Verdict.Action == orphan.Leaving && !c.InFlight.IsZero() {
+			at := c.InFlight.Add(settings.StuckAfter)
+			if stuck = !now.Before(at); !stuck {
+				wake = orphan.Earliest(wake, at)
+			}
+		}
+		wake = orphan.Earliest(wake, s.due())
+		if c.Verdict.Until.After(now) {
+			wake = orphan.Earliest(wake, c.Verdict.Until)
+		}
+		p.note(s, &standing{
+			work: s.work, verdict: c.Verdict, tally: s.tally, stuck: stuck,
+			claimed: !s.claimed.IsZero(), confirmed: s.inspection != nil && s.inspection.confirmed,
+		})
+	}
+	if p.wake[cluster] = wake; wake.IsZero() {
+		delete(p.wake, cluster)
+	}
+	return due
+}
+
+// note queues a standing for the ledger, if it is news.
+func (p *planner) note(s *suspect, next *standing) {
+	if last := s.published; last != nil && last.same(next) {
+		return
+	}
+	s.published = next
+	p.changed[orphan.RecordName(s.work)] = next
+}
+
+func (s *standing) same(other *standing) bool {
+	a, b := &s.verdict, &other.verdict
+	return a.Action == b.Action && a.Reason == b.Reason && a.Cause == b.Cause && a.Message == b.Message && a.Grace == b.Grace &&
+		s.tally == other.tally && s.claimed == other.claimed && s.confirmed == other.confirmed && s.stuck == other.stuck
+}
+
+// claim hands a suspect to the deleters, and says what their answer does to it.
+func (p *planner) claim(s *suspect, verdict orphan.Verdict) *deletion {
+	return &deletion{work: s.work, verdict: verdict, done: func(result outcome) {
+		p.inbox.post(func() {
+			now := time.Now()
+			s.claimed, s.refusal = time.Time{}, result.refusal
+			p.markStale(s)
+			if result.deleted != nil {
+				s.deleted, s.verdict, s.retry = now, *result.deleted, time.Time{}
+				return
+			}
+			s.fail(now)
+			if result.judged {
+				// The API server knows better than the cache: its hold restarts the grace period too.
+				s.verdict.Grace = result.refusal.Grace
+			}
+		})
+	}}
+}

@@ -1,0 +1,109 @@
+package collector
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"open-cluster-management.io/gitops-gc/pkg/evidence"
+	"open-cluster-management.io/gitops-gc/pkg/orphan"
+	"open-cluster-management.io/gitops-gc/pkg/propagation"
+)
+
+// basis is the cached state that an inspection was asked for. When it changes, another is due.
+type basis struct {
+	generation int64
+	// version is set only where the work's status matters, or each status update would cost a read.
+	version          string
+	successor        types.NamespacedName
+	successorVersion string
+}
+
+// inspection is what the API server said about a suspect.
+type inspection struct {
+	basis     basis
+	payload   *propagation.Payload
+	successor *orphan.Successor
+	err       error
+	// leaving is true when the work is gone or going, which the watch has yet to show.
+	leaving bool
+	// serving is true when the work does serve its Application, which the watch has yet to show.
+	serving bool
+	// confirmed is true when it does not.
+	confirmed bool
+}
+
+type inspectRequest struct {
+	work  *propagation.Work
+	basis basis
+	done  func(*inspection)
+}
+
+func (p *planner) basisOf(s *suspect) basis {
+	b := basis{generation: s.work.Generation}
+	if payload := s.payload(); payload != nil && payload.Orphaning {
+		b.version = s.work.ResourceVersion
+	}
+	if app := p.store.Applications.Peek(s.work.Application); app != nil && !s.leaving() {
+		if successor := p.store.Works.Peek(app.Work()); successor != nil {
+			b.successor, b.successorVersion = successor.NamespacedName, successor.ResourceVersion
+		}
+	}
+	return b
+}
+
+// refresh asks for an inspection unless the last one is still good, and marks the suspect as
+// pending until then.
+func (p *planner) refresh(s *suspect, now time.Time) {
+	b, last := p.basisOf(s), s.inspection
+	s.pending = s.inspecting || last == nil || last.basis != b || (last.err != nil || last.serving) && !now.Before(s.retry)
+	if !s.pending || s.inspecting {
+		return
+	}
+	s.inspecting = true
+	p.inspections.post(inspectRequest{work: s.work, basis: b, done: func(result *inspection) {
+		p.inbox.post(func() {
+			if s.inspecting, s.inspection = false, result; result.err != nil || result.serving {
+				s.fail(time.Now())
+			}
+			p.markStale(s)
+		})
+	}})
+}
+
+func (c *Collector) inspect(ctx context.Context) {
+	c.planner.inspections.serve(ctx, 1, func(requests []inspectRequest) {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		requests[0].done(c.look(ctx, requests[0].work, requests[0].basis))
+	})
+}
+
+// look reads the Application before the work. The producers delete a work before they let its
+// Application go, so in this order an ordinary deletion is never taken for a leak.
+func (c *Collector) look(ctx context.Context, cached *propagation.Work, b basis) *inspection {
+	result := &inspection{basis: b}
+	// Should this read fail, the cache's word stands for now; the deleter asks again.
+	if app, err := c.hub.Application(ctx, cached.Application); err == nil || errors.Is(err, evidence.ErrNotServed) {
+		result.serving = cached.Deleting.IsZero() && cached.Serves(app)
+		result.confirmed = !cached.Serves(app)
+	}
+	work, payload, err := c.hub.Fetch(ctx, cached.NamespacedName)
+	switch {
+	case err != nil:
+		result.err = err
+		return result
+	case work == nil || work.UID != cached.UID:
+		result.leaving = true
+		return result
+	}
+	result.payload, result.leaving = payload, !work.Deleting.IsZero()
+	if b.successor.Name != "" {
+		if work, payload, result.err = c.hub.Fetch(ctx, b.successor); work != nil {
+			result.successor = &orphan.Successor{Work: work, Payload: payload}
+		}
+	}
+	return result
+}

@@ -1,0 +1,68 @@
+package collector
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"gomodules.xyz/jsonpatch/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
+	"open-cluster-management.io/gitops-gc/pkg/orphan"
+	"open-cluster-management.io/gitops-gc/pkg/propagation"
+)
+
+// save writes the copy to the work's Orphan. Its time has microseconds, so that every save changes
+// the Orphan's resource version and fails any deletion of it that was decided before.
+func (c *Collector) save(ctx context.Context, work *propagation.Work, raw []byte, verdict orphan.Verdict) error {
+	restorable, err := restorable(raw)
+	if err != nil {
+		return err
+	}
+	record := orphan.NewRecord(work)
+	record.Spec.Saved = &v1alpha1.SavedCopy{Time: metav1.NowMicro(), Reason: verdict.Reason, Cause: verdict.Cause, Work: runtime.RawExtension{Raw: restorable}}
+	if c.store.RecordOf(work) == nil {
+		if err := c.writer.Create(ctx, record); !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+	}
+	patch, err := json.Marshal([]jsonpatch.Operation{
+		jsonpatch.NewOperation("test", "/spec/work/uid", work.UID),
+		jsonpatch.NewOperation("add", "/spec/saved", record.Spec.Saved),
+	})
+	if err != nil {
+		return err
+	}
+	switch err := c.writer.Patch(ctx, record, client.RawPatch(types.JSONPatchType, patch)); {
+	case apierrors.IsNotFound(err):
+		return c.writer.Create(ctx, record)
+	case err == nil && record.DeletionTimestamp != nil:
+		return errors.New("the Orphan is being deleted")
+	default:
+		return err
+	}
+}
+
+// restorable cuts a work down to what creates it again. The spec is not decoded, so it stays whole.
+func restorable(raw []byte) ([]byte, error) {
+	var work struct {
+		metav1.TypeMeta `json:",inline"`
+		Metadata        struct {
+			Name        string            `json:"name"`
+			Namespace   string            `json:"namespace"`
+			Labels      map[string]string `json:"labels,omitempty"`
+			Annotations map[string]string `json:"annotations,omitempty"`
+		} `json:"metadata"`
+		Spec json.RawMessage `json:"spec"`
+	}
+	if err := json.Unmarshal(raw, &work); err != nil {
+		return nil, err
+	}
+	delete(work.Metadata.Annotations, v1alpha1.ApprovedAnnotation)
+	return json.Marshal(work)
+}

@@ -36,3 +36,19 @@ addon:
   # The spec of the default AddOnDeploymentConfig: agentInstallNamespace, customizedVariables,
   # nodePlacement, proxyConfig, registries and resourceRequirements.
   config: {}
+
+# An agent for the hub's own Argo CD. Its ClusterReport is in the release's namespace. On a hub that
+# manages itself, enable the add-on on that cluster instead.
+hubAgent:
+  enabled: false
+  # enforce, audit or "off". YAML reads a bare off as false.
+  guard: enforce
+  readClusterSecrets: false
+  repairShards: false
+  # Limits the rights that the two settings above need to these namespaces. Empty means all.
+  argoCDNamespaces: []
+  # Empty means the same as the add-on's agents.
+  resources: {}
+  nodeSelector: {}
+  tolerations: []
+  extraArgs: []

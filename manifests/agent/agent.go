@@ -19,6 +19,8 @@ var (
 	Deployment  = mustDecode[appsv1.Deployment]("deployment.yaml")
 	ClusterRole = mustDecode[rbacv1.ClusterRole]("clusterrole.yaml")
 	Role        = mustDecode[rbacv1.Role]("role.yaml")
+	// OptionalRules are the rights that a setting adds, by its name.
+	OptionalRules = *mustDecode[map[string][]rbacv1.PolicyRule]("optional-rules.yaml")
 )
 
 func mustDecode[T any](name string) *T {

@@ -10,6 +10,13 @@ rules:
   - apiGroups: [""]
     resources: [pods, configmaps]
     verbs: [list, watch]
+  # What blocks a teardown. Secrets and custom resources are left out.
+  - apiGroups: [""]
+    resources: [configmaps, namespaces, persistentvolumeclaims, persistentvolumes, pods, serviceaccounts, services]
+    verbs: [get]
+  - apiGroups: [apps, batch, networking.k8s.io, policy, rbac.authorization.k8s.io, storage.k8s.io]
+    resources: ["*"]
+    verbs: [get]
   # Leftovers.
   - apiGroups: [work.open-cluster-management.io]
     resources: [appliedmanifestworks]

@@ -6,7 +6,11 @@ rules:
   # Leader election, and the lease that makes the add-on available.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, create, update]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [gitops-gc, gitops-gc-agent]
+    verbs: [get, update]
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]

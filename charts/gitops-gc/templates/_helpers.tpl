@@ -17,14 +17,14 @@ app.kubernetes.io/component: manager
 {{- if .Values.image.digest }}@{{ .Values.image.digest }}{{ else }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ end }}
 {{- end }}
 
-{{/* Binds a role to a ServiceAccount of the release. Takes root, kind, name and account. */}}
+{{/* Binds a role to a ServiceAccount of the release. Takes root, kind, name and account, and a Role's namespace if that is another. */}}
 {{- define "gitops-gc.binding" -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ .kind }}Binding
 metadata:
   name: {{ .name }}
   {{- if eq .kind "Role" }}
-  namespace: {{ .root.Release.Namespace | quote }}
+  namespace: {{ .namespace | default .root.Release.Namespace | quote }}
   {{- end }}
   labels: {{- include "gitops-gc.labels" .root | nindent 4 }}
 roleRef:

@@ -75,27 +75,37 @@ func sharedNamespace(name string) *corev1.Namespace {
 	}
 }
 
+// roles gives account its rights. The optional ones are cluster-wide unless settings name namespaces.
 func roles(account *corev1.ServiceAccount, settings settings) []runtime.Object {
-	clusterRole, role := manifests.ClusterRole.DeepCopy(), manifests.Role.DeepCopy()
-	clusterRole.Rules = append(clusterRole.Rules, settings.rules...)
-	role.Namespace = account.Namespace
+	clusterRole, own := manifests.ClusterRole.DeepCopy(), manifests.Role.DeepCopy()
+	own.Namespace = account.Namespace
+	namespaced := []*rbacv1.Role{own}
+	if len(settings.argoCDNamespaces) == 0 {
+		clusterRole.Rules = append(clusterRole.Rules, settings.rules...)
+	} else if len(settings.rules) > 0 {
+		for _, namespace := range settings.argoCDNamespaces {
+			namespaced = append(namespaced, &rbacv1.Role{
+				TypeMeta: own.TypeMeta, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: own.Name + "-shards"}, Rules: settings.rules,
+			})
+		}
+	}
+
 	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}}
-	return []runtime.Object{
-		clusterRole,
-		&rbacv1.ClusterRoleBinding{
-			TypeMeta:   metav1.TypeMeta{APIVersion: clusterRole.APIVersion, Kind: "ClusterRoleBinding"},
-			ObjectMeta: metav1.ObjectMeta{Name: clusterRole.Name},
-			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: clusterRole.Kind, Name: clusterRole.Name},
-			Subjects:   subjects,
-		},
-		role,
-		&rbacv1.RoleBinding{
+	objects := []runtime.Object{clusterRole, &rbacv1.ClusterRoleBinding{
+		TypeMeta:   metav1.TypeMeta{APIVersion: clusterRole.APIVersion, Kind: "ClusterRoleBinding"},
+		ObjectMeta: metav1.ObjectMeta{Name: clusterRole.Name},
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: clusterRole.Kind, Name: clusterRole.Name},
+		Subjects:   subjects,
+	}}
+	for _, role := range namespaced {
+		objects = append(objects, role, &rbacv1.RoleBinding{
 			TypeMeta:   metav1.TypeMeta{APIVersion: role.APIVersion, Kind: "RoleBinding"},
 			ObjectMeta: metav1.ObjectMeta{Namespace: role.Namespace, Name: role.Name},
 			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: role.Kind, Name: role.Name},
 			Subjects:   subjects,
-		},
+		})
 	}
+	return objects
 }
 
 func mount(pod *corev1.PodSpec, name, dir string, source corev1.VolumeSource) {

@@ -24,6 +24,9 @@ type GuardState struct {
 	Condition metav1.Condition
 	// Shared lists every shared Namespace, in a stable order. The reporter cuts it to size.
 	Shared []v1alpha1.SharedNamespace
+	// Impact, unless nil, returns the shared Namespaces that an Application's cascade could take, and
+	// whether one of them has opted out of the guard.
+	Impact func(namespace, name string) (shared []string, unguarded bool)
 	// Ready is false while a guard that is enabled and supported is not in force. The add-on is
 	// not available until it is true.
 	Ready bool

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"open-cluster-management.io/gitops-gc/pkg/agent/apps"
 	"open-cluster-management.io/gitops-gc/pkg/agent/blocker"
@@ -88,17 +87,13 @@ func (a *Agent) view(s *scene) *report.View {
 		controllers[instance] = controllerOf(instance, state)
 		view.Instances = append(view.Instances, a.describeInstance(instance, controllers[instance]))
 	}
-	shared := map[string]v1alpha1.SharedNamespace{}
-	for _, namespace := range s.guard.Shared {
-		shared[namespace.Name] = namespace
-	}
 	for _, app := range s.applications.Items {
 		if shards.IsPlaceholder(app) {
 			continue
 		}
 		entry := a.describeApplication(s, app, controllers)
 		if app.Delivered() {
-			entry.Deletion = impact(app, shared, s.guard.Condition.Status == metav1.ConditionTrue)
+			entry.Deletion = impact(app, s.guard)
 		}
 		view.Applications = append(view.Applications, entry)
 	}
@@ -161,17 +156,20 @@ func (a *Agent) describeApplication(s *scene, app *apps.App, controllers map[*di
 }
 
 // impact counts what the Application's status lists, whether or not it cascades today.
-func impact(app *apps.App, shared map[string]v1alpha1.SharedNamespace, guardInForce bool) *v1alpha1.DeletionImpact {
-	d := &v1alpha1.DeletionImpact{Cascades: app.Cascades, Resources: app.Resources, Volumes: app.Volumes}
+func impact(app *apps.App, guard GuardState) *v1alpha1.DeletionImpact {
+	var namespaces []string
 	for _, use := range app.Namespaces {
-		if !use.Declared && !use.Pruning {
-			continue
+		if use.Declared || use.Pruning {
+			namespaces = append(namespaces, use.Name)
 		}
-		d.Namespaces++
-		if namespace, isShared := shared[use.Name]; isShared && app.InCluster() {
-			d.SharedNamespaces = append(d.SharedNamespaces, use.Name)
-			d.Unguarded = d.Unguarded || guardInForce && !namespace.Guarded
-		}
+	}
+	// While the guard cannot tell, any of them may be shared, and the hub must hold.
+	d := &v1alpha1.DeletionImpact{
+		Cascades: app.Cascades, Resources: app.Resources, Volumes: app.Volumes,
+		Namespaces: int32(len(namespaces)), SharedNamespaces: namespaces,
+	}
+	if guard.Impact != nil {
+		d.SharedNamespaces, d.Unguarded = guard.Impact(app.Namespace, app.Name)
 	}
 	return d
 }

@@ -137,15 +137,14 @@ func (g *Guard) Observe(instances discovery.Instances, applications apps.Snapsho
 	return agent.GuardState{
 		Condition: status.Condition(v1alpha1.ReportGuardInForce, "The Namespace guard", "Argo CD cannot delete a Namespace that a live Application uses."),
 		Shared:    g.sharing.Shared(status.InForce()),
+		Impact:    g.sharing.Impact,
 		Ready:     status.Reason != admission.ReasonInstalling && status.Reason != admission.ReasonForbidden && status.Reason != admission.ReasonFailed,
 	}
 }
 
 func (g *Guard) rebuild(applications apps.Snapshot, projects []Project, namespaces []*metav1.PartialObjectMetadata) {
 	instances, all := Inventory(g.instances, applications.Items, projects, namespaces)
-	if len(instances) > 0 {
-		g.memory = g.memory.recall(all)
-	}
+	g.memory = g.memory.recall(all)
 	g.sharing = NewSharing(all, namespaces)
 	g.handOvers = g.sharing.HandOvers()
 	switch {

@@ -54,6 +54,8 @@ func (s *Sharing) HandOvers() []HandOver {
 // leaving returns the Namespaces that the Application is about to delete, if it holds their mark.
 func (a *Application) leaving() []string {
 	switch {
+	case a.Instance == nil:
+		return nil
 	case a.Terminating() && a.Cascades:
 		return a.owned()
 	case a.Terminating(), a.Blind:

@@ -20,7 +20,7 @@ type Instance struct {
 	Namespaces []string
 }
 
-// Application is one that an instance reconciles.
+// Application is one that an instance reconciles. Instance is nil on a cluster where none was found.
 type Application struct {
 	*apps.App
 	Instance *Instance
@@ -65,6 +65,9 @@ func Inventory(found discovery.Instances, all []*apps.App, projects []Project, n
 		if i := slices.Index(found, found.For(app.Namespace, app.ControllerNamespace)); i >= 0 {
 			add(&instances[i].Namespaces, app.Namespace)
 			applications = append(applications, Application{App: app, Instance: instances[i], Usage: UsageOf(app)})
+		} else if len(found) == 0 {
+			// An Argo CD that was not found can still delete a Namespace, so the hub must hear of shared ones.
+			applications = append(applications, Application{App: app, Usage: UsageOf(app)})
 		}
 	}
 	return instances, applications

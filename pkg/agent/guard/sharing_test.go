@@ -112,6 +112,7 @@ func TestSharedNamespacesAreReported(t *testing.T) {
 
 	impact, _ := sharing(byAnnotation, shared(nil, map[string]string{"argocd.argoproj.io/sync-options": "Prune=false,Delete=false"}), both...).Impact("argocd", "b")
 	assert.Empty(t, impact, "a cascade leaves it")
+	assert.Len(t, sharing(nil, shared(nil, nil), both...).Shared(false), 1, "no instance was found")
 	assert.Empty(t, sharing(byAnnotation, nil, both...).Shared(true), "it does not exist")
 	assert.Empty(t, sharing(byAnnotation, shared(nil, nil), application("a", occupies), application("b", occupies)).Shared(true), "nobody could delete it")
 	assert.Empty(t, sharing(byAnnotation, shared(nil, nil), application("a", declares, occupies)).Shared(true), "it has one user")

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"time"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
@@ -16,11 +17,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
 	"open-cluster-management.io/gitops-gc/pkg/evidence"
 	"open-cluster-management.io/gitops-gc/pkg/hub/addon"
 	"open-cluster-management.io/gitops-gc/pkg/hub/collector"
+	"open-cluster-management.io/gitops-gc/pkg/hub/fleet"
 	"open-cluster-management.io/gitops-gc/pkg/hub/teardown"
 	"open-cluster-management.io/gitops-gc/pkg/version"
 )
@@ -30,6 +33,7 @@ type options struct {
 	agentImage      string
 	createPolicy    bool
 	orderedTeardown bool
+	silentAfter     time.Duration
 }
 
 func main() {
@@ -50,6 +54,7 @@ func run() error {
 	flag.StringVar(&o.agentImage, "agent-image", "", "Image of the agent. Without it, the manager delivers no agents.")
 	flag.BoolVar(&o.createPolicy, "create-policy", false, "Create CollectionPolicy default when it is missing, so that the fleet's status has a home.")
 	flag.BoolVar(&o.orderedTeardown, "ordered-teardown", true, "Keep a terminating hub Application with a sync wave until its work is gone.")
+	flag.DurationVar(&o.silentAfter, "agent-silent-after", v1alpha1.SilentAfter, "Turn a report's conditions to Unknown once its agent has not written for this long.")
 	showVersion := flag.Bool("version", false, "Print the version and exit.")
 	flag.Parse()
 	if *showVersion {
@@ -58,6 +63,9 @@ func run() error {
 	}
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	}
+	if o.silentAfter < time.Second {
+		return fmt.Errorf("--agent-silent-after must be 1s or more, not %s", o.silentAfter)
 	}
 	ctrl.SetLogger(zap.New(zap.UseFlagOptions(&logging)))
 	klog.SetLogger(ctrl.Log)
@@ -90,6 +98,14 @@ func wire(mgr manager.Manager, o options) error {
 	store, recorder := evidence.NewStore(), mgr.GetEventRecorder(v1alpha1.ManagerFieldOwner)
 	orphans := collector.New(store, hub, recorder)
 	teardowns := teardown.New(teardown.Options{Store: store, Hub: hub, Kube: kube, Recorder: recorder, Off: !o.orderedTeardown})
+	summing := fleet.Options{Store: store, Hub: hub, Collector: orphans, Teardown: teardowns, CreatePolicy: o.createPolicy, SilentAfter: o.silentAfter}
+	if o.manager.LeaderElection {
+		summing.Lease = &v1alpha1.LeaseReference{Namespace: o.manager.LeaderElectionNamespace, Name: o.manager.LeaderElectionID}
+	}
+	summary, err := fleet.New(summing, metrics.Registry)
+	if err != nil {
+		return err
+	}
 
 	return errors.Join(
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
@@ -98,6 +114,7 @@ func wire(mgr manager.Manager, o options) error {
 		})),
 		mgr.Add(orphans),
 		mgr.Add(teardowns),
+		mgr.Add(summary),
 		addon.Setup(mgr, o.agentImage),
 		mgr.AddHealthzCheck("running", healthz.Ping),
 		mgr.AddReadyzCheck("synced", func(*http.Request) error {

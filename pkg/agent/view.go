@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-
 	"open-cluster-management.io/gitops-gc/pkg/agent/apps"
 	"open-cluster-management.io/gitops-gc/pkg/agent/blocker"
 	"open-cluster-management.io/gitops-gc/pkg/agent/discovery"

@@ -36,6 +36,8 @@ func clusterOf(c *clusterv1.ManagedCluster) *orphan.Cluster {
 func addonOf(a *addonv1alpha1.ManagedClusterAddOn) *orphan.Addon {
 	return &orphan.Addon{
 		Cluster:   a.Namespace,
+		UID:       a.UID,
+		Created:   a.CreationTimestamp.Time,
 		Available: meta.IsStatusConditionTrue(a.Status.Conditions, addonv1alpha1.ManagedClusterAddOnConditionAvailable),
 		Deleting:  a.DeletionTimestamp != nil,
 	}
@@ -46,6 +48,8 @@ func ReportOf(r *v1alpha1.ClusterReport) *orphan.Report {
 	out := &orphan.Report{
 		Cluster:    r.Namespace,
 		Heard:      heard(r),
+		Written:    written(r),
+		Faults:     faultsOf(r),
 		Conditions: r.Status.Conditions,
 		Totals:     r.Status.Totals,
 		Cascading:  map[types.NamespacedName]*v1alpha1.DeletionImpact{},

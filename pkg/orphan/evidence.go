@@ -88,6 +88,8 @@ type Cluster struct {
 // Addon is the gitops-gc ManagedClusterAddOn of one cluster.
 type Addon struct {
 	Cluster   string
+	UID       types.UID
+	Created   time.Time
 	Available bool
 	Deleting  bool
 }

@@ -14,13 +14,23 @@ import (
 type Report struct {
 	Cluster string
 	// Heard is when the agent last wrote, on the hub's clock where the API server tells.
-	Heard      time.Time
+	Heard time.Time
+	// Written is false until an agent first writes. Heard is then the report's creation.
+	Written    bool
 	Conditions []metav1.Condition
 	Totals     v1alpha1.ReportTotals
 	// Cascading holds the listed Applications that have a cascade finalizer.
 	Cascading map[types.NamespacedName]*v1alpha1.DeletionImpact
 	// Teardowns holds the listed Applications that are terminating.
 	Teardowns map[types.NamespacedName]*v1alpha1.Teardown
+	// Faults folds the faults that the report lists, so that its size does not follow theirs.
+	Faults map[Fault]v1alpha1.Offender
+}
+
+// Fault is one kind of fault that a report can list.
+type Fault struct {
+	Topic  v1alpha1.Topic
+	Reason string
 }
 
 // Current reports whether the agent still stands behind the report.

@@ -63,7 +63,7 @@ rules:
     verbs: [get, list, watch, create]
   - apiGroups: [gitopsgc.open-cluster-management.io]
     resources: [clusterreports]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, create]
   - apiGroups: [gitopsgc.open-cluster-management.io]
     resources: [orphans/status, collectionpolicies/status, clusterreports/status]
     verbs: [update, patch]

@@ -16,7 +16,8 @@ const (
 	FleetApplicationsFresh    = ReportApplicationsFresh
 	FleetShardsHealthy        = ReportShardsHealthy
 	FleetNoLeftovers          = ReportNoLeftovers
-	FleetGuardInForce         = ReportGuardInForce
+	// FleetGuardInForce is False for a Notice too: a guard that is off on purpose is still off.
+	FleetGuardInForce = ReportGuardInForce
 )
 
 // Reasons that only the fleet's summary has.
@@ -25,6 +26,10 @@ const (
 	ReasonAwaitingReport = "AwaitingReport"
 	// ReasonDeletionStuck is an orphan that has been Deleting for longer than spec.budget.stuckAfter.
 	ReasonDeletionStuck = "DeletionStuck"
+	// ReasonNoAgents is the reason of a condition that no agent's report speaks to.
+	ReasonNoAgents = "NoAgents"
+	// ReasonNotJudged is the reason of a condition about orphans before the collector's first round.
+	ReasonNotJudged = "NotJudged"
 	// ReasonOther stands for what a report counts but does not list, and for words that the hub does not know.
 	ReasonOther = "Other"
 )

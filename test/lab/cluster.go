@@ -45,6 +45,8 @@ type Cluster struct {
 	Lab  *Lab
 	// Address is where the API server listens, also after a restart.
 	Address netip.AddrPort
+	// EtcdURL is where its etcd listens.
+	EtcdURL string
 	// Etcd, APIServer and ControllerManager are its processes. The last is nil without Controllers.
 	Etcd, APIServer, ControllerManager *Process
 
@@ -73,11 +75,10 @@ func (c *Cluster) start(ctx context.Context, options ClusterOptions) (err error)
 	if c.Identity, err = c.User("lab-admin", "system:masters"); err != nil {
 		return err
 	}
-	etcdURL, err := c.startEtcd(ctx)
-	if err != nil {
+	if c.EtcdURL, err = c.startEtcd(ctx); err != nil {
 		return err
 	}
-	command, err := c.apiServerCommand(etcdURL, options.APIServerFlags)
+	command, err := c.apiServerCommand(c.EtcdURL, options.APIServerFlags)
 	if err != nil {
 		return err
 	}

@@ -44,6 +44,13 @@ func (g *Gatherer) placement(ctx context.Context, set types.NamespacedName) *pla
 	return p
 }
 
+// Placement returns a set with what its decision generators yield, and the reads that failed. Evidence
+// has these only once the Application is gone.
+func (g *Gatherer) Placement(ctx context.Context, set types.NamespacedName) (*orphan.Set, []*orphan.Placed, map[orphan.Resource]orphan.Failure) {
+	p := g.placement(ctx, set)
+	return p.set, p.generators, p.unread
+}
+
 // follow finds a generator's decisions as Argo CD does: in its controller's namespace, which also
 // holds the generator's ConfigMap.
 func (g *Gatherer) follow(ctx context.Context, unread failures, namespace string, generator orphan.Generator) *orphan.Placed {

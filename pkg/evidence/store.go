@@ -56,6 +56,7 @@ type table interface {
 	wake()
 	load(ctx context.Context, hub *Client)
 	ingest(raw []byte) error
+	ingestNone()
 	waitSettled(ctx context.Context)
 }
 
@@ -244,3 +245,14 @@ func (s *Store) Ingested(_ context.Context, key types.NamespacedName) (*propagat
 	defer s.mu.Unlock()
 	return work, s.payloads[key], nil
 }
+
+// IngestNone records that the files hold a list of this kind, even if it is empty.
+func (s *Store) IngestNone(kind schema.GroupKind) {
+	for _, t := range s.tables() {
+		if t.describe().gvk.GroupKind() == kind {
+			t.ingestNone()
+		}
+	}
+}
+
+func (c *Cache[T]) ingestNone() { c.put(types.NamespacedName{}, nil) }

@@ -52,3 +52,27 @@ hubAgent:
   nodeSelector: {}
   tolerations: []
   extraArgs: []
+
+# ACM Policies that show each cluster's problems, and the hub's, as non-compliance. They only inform.
+policies:
+  enabled: false
+  # The chart binds these ManagedClusterSets to the release's namespace. One must hold local-cluster.
+  clusterSets: [global]
+
+monitoring:
+  # Labels for the three objects below, such as the one that your Prometheus selects by.
+  labels: {}
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+  prometheusRule:
+    enabled: false
+    # Labels for every alert.
+    alertLabels: {}
+    # Names of alerts to leave out.
+    disabled: []
+    # Where you publish docs/monitoring.md. Each alert then links to its section.
+    runbookURL: ""
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false

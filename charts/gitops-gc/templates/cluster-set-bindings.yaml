@@ -3,6 +3,9 @@
 {{- if .Values.addon.placement.enabled }}
 {{- $sets = concat $sets .Values.addon.placement.clusterSets }}
 {{- end }}
+{{- if .Values.policies.enabled }}
+{{- $sets = concat $sets .Values.policies.clusterSets }}
+{{- end }}
 {{- range uniq $sets }}
 ---
 apiVersion: cluster.open-cluster-management.io/v1beta2

@@ -96,7 +96,7 @@ func (l *leaks) report(ctx context.Context) error {
 }
 
 func (l *leaks) collect(ctx context.Context) error {
-	l.say("Enabling the add-on on east.")
+	l.say("Enabling the add-on on east, with one ManagedClusterAddOn. The manager delivers the agent, and the agent makes the add-on available.")
 	if err := l.enableAddon(ctx, l.east); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mitchellh/go-wordwrap"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"open-cluster-management.io/gitops-gc/test/lab"
 	"open-cluster-management.io/gitops-gc/test/lab/fleet"
@@ -16,10 +17,11 @@ import (
 type stage struct {
 	*fleet.Fleet
 	east, west *fleet.Spoke
+	addons     *fleet.Addons
 }
 
 func setStage(ctx context.Context, l *lab.Lab, scenes []scene) (s *stage, err error) {
-	options := fleet.Options{Clusters: []string{"east", "west"}}
+	options := fleet.Options{Clusters: []string{"east", "west"}, Hub: lab.ClusterOptions{Controllers: fleet.AddonControllers}}
 	for _, scene := range scenes {
 		if scene.configure != nil {
 			scene.configure(&options)
@@ -28,26 +30,38 @@ func setStage(ctx context.Context, l *lab.Lab, scenes []scene) (s *stage, err er
 
 	s = &stage{}
 	s.heading("Starting a hub and two clusters, east and west, on loopback")
-	controllers := "ACM's propagation controller and OCM's agents are stand-ins."
+	controllers := "ACM's propagation controller and OCM's controllers are stand-ins."
 	if fleet.Real() {
-		controllers = "So are ACM's propagation controller and OCM's work agent."
+		controllers = "So are ACM's propagation controller and OCM's work, registration and add-on controllers."
 	}
-	s.say("Kubernetes' control plane, Argo CD and gitops-gc are real. %s Nothing runs Pods, so each workload is a ConfigMap.", controllers)
+	s.say("Kubernetes' control plane, Argo CD and gitops-gc are real. %s There are no nodes, so each workload is a ConfigMap.", controllers)
 	if s.Fleet, err = fleet.Start(ctx, l, options); err != nil {
 		return nil, err
 	}
 	s.east, s.west = s.Spoke("east"), s.Spoke("west")
 
-	manager, err := s.Hub.StartManager(ctx, lab.ServiceOptions{})
-	if err != nil {
+	if s.addons, err = s.StartAddons(ctx); err != nil {
+		return nil, err
+	}
+	s.say("Installing the chart on the hub.")
+	if err := s.Hub.InstallChart(ctx); err != nil {
+		return nil, err
+	}
+	var manager *lab.Service
+	if err := lab.Wait(ctx, "the manager to start", func() (err error) {
+		manager, err = s.addons.Kubelets[s.Hub.Name].Service(lab.ManagerNamespace, lab.ManagerBinary)
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	return s, manager.WaitReady(ctx)
 }
 
-// enableAddon enables the add-on on a cluster, unless an earlier scene has, and waits until it is available.
+// enableAddon enables the add-on on a cluster, unless an earlier scene has, and waits until its agent
+// has made it available.
 func (s *stage) enableAddon(ctx context.Context, spoke *fleet.Spoke) error {
-	return s.SetAddonAvailable(ctx, spoke.Name, true)
+	_, err := s.addons.Enable(ctx, fleet.Addon(spoke.Name))
+	return client.IgnoreAlreadyExists(err)
 }
 
 func (*stage) heading(format string, args ...any) {

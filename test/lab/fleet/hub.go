@@ -62,7 +62,7 @@ func (f *Fleet) SetClusterAvailable(ctx context.Context, name string, available 
 
 // SetAddonAvailable creates a cluster's ManagedClusterAddOn and writes its Available condition, with no agent behind it.
 func (f *Fleet) SetAddonAvailable(ctx context.Context, cluster string, available bool) error {
-	addon := &addonv1alpha1.ManagedClusterAddOn{ObjectMeta: metav1.ObjectMeta{Namespace: cluster, Name: v1alpha1.AddonName}}
+	addon := Addon(cluster)
 	if err := client.IgnoreAlreadyExists(f.Hub.Client.Create(ctx, addon)); err != nil {
 		return err
 	}

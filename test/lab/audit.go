@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
 )
 
 const (
@@ -39,6 +41,8 @@ type Request struct {
 	Resource, Subresource, Namespace, Name string
 	URI                                    string
 	Code                                   int32
+	// Credential tells one certificate or token of a user from another.
+	Credential string
 }
 
 func (r Request) String() string { return fmt.Sprintf("%s %s (%d)", r.Verb, r.URI, r.Code) }
@@ -82,6 +86,7 @@ func (c *Cluster) Requests(username string, since time.Time) ([]Request, error) 
 
 func requestOf(event *auditv1.Event) Request {
 	request := Request{Time: event.RequestReceivedTimestamp.Time, Verb: event.Verb, URI: event.RequestURI}
+	request.Credential = strings.Join(event.User.Extra[user.CredentialIDKey], ",")
 	if object := event.ObjectRef; object != nil {
 		request.Resource, request.Subresource = object.Resource, object.Subresource
 		request.Namespace, request.Name = object.Namespace, object.Name

@@ -46,7 +46,6 @@ func New(store *evidence.Store, hub *evidence.Client, eventRecorder events.Event
 
 // Start runs until ctx ends.
 func (c *Collector) Start(ctx context.Context) error {
-	defer c.recorder.queue.ShutDown()
 	if !c.store.WaitSettled(ctx) {
 		return nil
 	}

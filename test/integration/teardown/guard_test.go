@@ -63,13 +63,7 @@ func TestGuard(t *testing.T) {
 	})
 	t.Run("it sends no request while nothing changes", func(t *testing.T) {
 		since := time.Now()
-		lab.Consistently(t, "silence", time.Second, func() error {
-			requests, err := cluster.Requests(identity.Username, since)
-			if requests = slices.DeleteFunc(requests, func(r lab.Request) bool { return r.Verb == "watch" }); len(requests) > 0 {
-				return fmt.Errorf("it sent %v", requests)
-			}
-			return err
-		})
+		lab.Consistently(t, "silence", time.Second, func() error { return silent(identity, since) })
 	})
 	t.Run("the policy and the Go rule agree", func(t *testing.T) { policyAgreesWithRule(t, argoCD) })
 	t.Run("it hands the mark over", func(t *testing.T) { handsOver(t, running) })

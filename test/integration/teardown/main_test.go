@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	argov1 "github.com/argoproj/argo-cd/v3/pkg/apis/application/v1alpha1"
 	"golang.org/x/sync/errgroup"
@@ -80,4 +82,13 @@ func policyGone(ctx context.Context, name string) error {
 		}
 	}
 	return cluster.Gone(ctx, &admissionv1.ValidatingAdmissionPolicy{Name: name})
+}
+
+// silent returns nil if an identity has only watched since then.
+func silent(identity *lab.Identity, since time.Time) error {
+	requests, err := cluster.Requests(identity.Username, since)
+	if requests = slices.DeleteFunc(requests, func(r lab.Request) bool { return r.Verb == "watch" }); len(requests) > 0 {
+		return fmt.Errorf("it sent %v", requests)
+	}
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -63,6 +64,12 @@ func (g *Git) Commit(ctx context.Context, files map[string]string) error {
 		}
 	}
 	return nil
+}
+
+// Head returns the newest commit. Syncing to it passes by the repo server's cache of HEAD.
+func (g *Git) Head(ctx context.Context) (string, error) {
+	out, err := g.lab.Run(ctx, lab.Command{Path: "git", Args: []string{"-C", g.dir, "rev-parse", "HEAD"}})
+	return strings.TrimSpace(out), err
 }
 
 func writeOrRemove(path, text string) error {

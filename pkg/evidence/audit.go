@@ -21,6 +21,17 @@ type Finding struct {
 	Record *orphan.Record
 }
 
+// IsOrphan tells an orphan from a work that is in use, frozen, undecided, or being deleted with its Application.
+func (f *Finding) IsOrphan() bool {
+	switch f.Verdict.Action {
+	case orphan.Keep, orphan.Unknown:
+		return false
+	case orphan.Leaving:
+		return f.Record != nil
+	}
+	return true
+}
+
 // Suspect reports whether a work needs a closer look: its Application is known not to be served by
 // it, or it is being deleted. While Applications cannot be read, no work is under suspicion.
 func (s *Store) Suspect(work *propagation.Work) bool {

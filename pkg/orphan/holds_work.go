@@ -3,6 +3,7 @@ package orphan
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
 )
@@ -60,6 +61,18 @@ func (e *Evidence) Cascades() bool {
 	return e.Payload != nil && !e.released() && (e.Payload.Cascades || e.Report.Cascade(e.Payload.Application) != nil)
 }
 
+// MayCascade reports whether the live Application could have a cascade finalizer that neither the
+// payload nor a report shows.
+func (e *Evidence) MayCascade(now time.Time) bool {
+	return !e.Payload.SyncsFinalizers && !e.Report.listsEveryCascade(now)
+}
+
+// SuccessorReady reports whether a newer work has taken over.
+func (e *Evidence) SuccessorReady() bool {
+	cause, _ := Cause(e)
+	return e.Application != nil && checkSuccessor(question{Evidence: e, cause: cause}).Outcome == Passes
+}
+
 func checkDestruction(q question) Check {
 	destroys := func(format string, args ...any) Check {
 		return hold(v1alpha1.ReasonWouldDestroy, format, args...)
@@ -72,7 +85,7 @@ func checkDestruction(q question) Check {
 		return destroys("The work is set to leave its Application, but the cluster has not applied that yet")
 	case !p.Cascades && live != nil:
 		return destroys("The workload should be preserved, but the live Application has a cascade finalizer")
-	case !p.Cascades && !p.SyncsFinalizers && !q.Report.listsEveryCascade(q.now):
+	case !p.Cascades && q.MayCascade(q.now):
 		return destroys("The workload should be preserved, and under this update strategy only a current report from the agent can rule out a cascade finalizer on the live Application")
 	case !p.Cascades:
 		return pass("The workload is preserved")

@@ -1,6 +1,11 @@
 package orphan
 
-import "open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
+import (
+	"maps"
+	"slices"
+
+	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
+)
 
 // approvable are the holds that a person may override, each with the way out that needs no approval.
 var approvable = map[v1alpha1.Reason]string{
@@ -29,6 +34,11 @@ var firm = map[v1alpha1.Reason]string{
 	v1alpha1.ReasonClusterUnavailable:  "Collection resumes when it is available again.",
 	v1alpha1.ReasonAddonUnavailable:    "Enable or repair the add-on on this cluster.",
 	v1alpha1.ReasonObserve:             "Run `kubectl gitops-gc resume` to collect.",
+}
+
+// HoldReasons returns the reason of every hold, in no order.
+func HoldReasons() []v1alpha1.Reason {
+	return slices.AppendSeq(slices.Collect(maps.Keys(approvable)), maps.Keys(firm))
 }
 
 // Approvable reports whether an approval overrides the hold.

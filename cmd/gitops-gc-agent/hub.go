@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 
+	// The image has no CA certificates, and a hub with a public one sends a kubeconfig that names none.
+	_ "golang.org/x/crypto/x509roots/fallback"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"

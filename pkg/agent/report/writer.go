@@ -116,6 +116,9 @@ func (w *Writer) write(ctx context.Context, status *v1alpha1.ClusterReportStatus
 	report := &v1alpha1.ClusterReport{Namespace: w.key.Namespace, Name: w.key.Name}
 	err := w.hub.Get(ctx, w.key, report)
 	if apierrors.IsNotFound(err) {
+		// The API server keeps no managedFields for an object that was created without any field,
+		// and the hub reads there when it last heard from the agent.
+		report.Labels = map[string]string{"app.kubernetes.io/name": v1alpha1.AddonName}
 		err = w.hub.Create(ctx, report, client.FieldOwner(v1alpha1.AgentFieldOwner))
 	}
 	if err != nil {

@@ -58,8 +58,8 @@ func TestFromNoArgoCDToBadReplies(t *testing.T) {
 		require.NoError(t, err)
 		toSpoke, err := bare.Requests(agent.Identity.Username, quietSince)
 		for _, request := range append(toHub, toSpoke...) {
-			// A kind that is not served is asked for again, with a back-off.
-			if request.Verb != "watch" && request.Resource != "leases" && request.Verb != "list" {
+			// This cluster does not serve AppliedManifestWorks, so they are asked for again, with a back-off.
+			if request.Verb != "watch" && request.Resource != "leases" && request.Resource != "appliedmanifestworks" {
 				t.Errorf("unexpected %s", request)
 			}
 		}

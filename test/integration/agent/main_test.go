@@ -9,9 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
+	"open-cluster-management.io/gitops-gc/pkg/hub/addon"
 	"open-cluster-management.io/gitops-gc/test/lab"
 	"open-cluster-management.io/gitops-gc/test/lab/agentlab"
 )
@@ -35,21 +37,33 @@ func TestMain(m *testing.M) {
 		})
 		group.Go(func() (err error) {
 			options := lab.ClusterOptions{Name: "shared", Audit: true, CRDs: append([]lab.CRDSet{lab.GitOpsGCCRDs}, lab.SpokeCRDs...)}
-			if shared, err = l.StartCluster(ctx, options); err == nil {
-				_, report, err = startAgent(ctx, shared, "shared", "--teardown-stuck-after=3s")
+			if shared, err = l.StartCluster(ctx, options); err != nil {
+				return err
 			}
+			// This applies the chart's roles, and among them the reporter's.
+			if _, err = shared.ChartAccount(ctx, lab.ManagerBinary); err != nil {
+				return err
+			}
+			_, report, err = startAgent(ctx, shared, "shared", "--teardown-stuck-after=3s")
 			return err
 		})
 		return group.Wait()
 	})
 }
 
-// reporterOf returns a cluster's identity on the hub.
+// reporterOf returns a cluster's identity on the hub. Unlike ReporterAccount, it runs no Helm.
 func reporterOf(ctx context.Context, cluster string) (*lab.Identity, error) {
 	if err := shared.CreateNamespaces(ctx, cluster); err != nil {
 		return nil, err
 	}
-	return shared.ReporterAccount(ctx, cluster)
+	identity, err := shared.User("agent-of-" + cluster)
+	if err != nil {
+		return nil, err
+	}
+	return identity, client.IgnoreAlreadyExists(shared.Client.Create(ctx, &rbacv1.RoleBinding{
+		Namespace: cluster, Name: addon.ReporterRole, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: addon.ReporterRole},
+		Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: identity.Username}},
+	}))
 }
 
 func startAgent(ctx context.Context, cluster *lab.Cluster, name string, args ...string) (*lab.Service, agentlab.Report, error) {

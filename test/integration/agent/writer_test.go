@@ -2,6 +2,7 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -102,7 +103,7 @@ func TestTheHeartbeatMovesTheTimeThatTheHubReads(t *testing.T) {
 		if !slices.ContainsFunc(stored.ManagedFields, func(f metav1.ManagedFieldsEntry) bool {
 			return f.Manager == v1alpha1.AgentFieldOwner && f.Subresource == "status" && f.Time.Sub(first.HeartbeatTime.Time) > 2*time.Second
 		}) {
-			return errors.New("the agent's entry in managedFields has not moved")
+			return fmt.Errorf("at heartbeat %s, managedFields has not moved: %v", stored.Status.HeartbeatTime, stored.ManagedFields)
 		}
 		return nil
 	})

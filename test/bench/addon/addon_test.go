@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -91,9 +90,7 @@ func BenchmarkEnable(b *testing.B) {
 }
 
 func peakMiB(b *testing.B, service *lab.Service) float64 {
-	process, err := procfs.NewProc(service.PID())
+	peak, err := service.PeakMiB()
 	require.NoError(b, err)
-	status, err := process.NewStatus()
-	require.NoError(b, err)
-	return float64(status.VmHWM) / (1 << 20)
+	return peak
 }

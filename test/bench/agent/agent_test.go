@@ -94,9 +94,9 @@ func BenchmarkAgent(b *testing.B) {
 	await(agentlab.Faults(namespace, v1alpha1.ShardUnowned))
 	b.ReportMetric(time.Since(lost).Seconds(), "unowned-s")
 
-	peak, err := agent.PeakMemory()
+	peak, err := agent.PeakMiB()
 	require.NoError(b, err)
-	b.ReportMetric(float64(peak)/(1<<20), "peak-MiB")
+	b.ReportMetric(peak, "peak-MiB")
 	require.NoError(b, agent.Stop())
 	b.ReportMetric((agent.State().UserTime()+agent.State().SystemTime()).Seconds()/time.Since(started).Seconds(), "cores")
 	b.ReportMetric(0, "ns/op")

@@ -1,0 +1,13 @@
+package lab
+
+import "github.com/prometheus/procfs"
+
+// PeakMiB returns the most resident memory that a running process has had. It needs Linux.
+func (p *Process) PeakMiB() (float64, error) {
+	process, err := procfs.NewProc(p.PID())
+	if err != nil {
+		return 0, err
+	}
+	status, err := process.NewStatus()
+	return float64(status.VmHWM) / (1 << 20), err
+}

@@ -44,7 +44,8 @@ func setStage(ctx context.Context, l *lab.Lab, scenes []scene) (s *stage, err er
 		return nil, err
 	}
 	s.say("Installing the chart on the hub.")
-	if err := s.Hub.InstallChart(ctx); err != nil {
+	const setting = "addon.config.customizedVariables[0]."
+	if err := s.Hub.InstallChart(ctx, setting+"name=shardInterval", setting+"value=1s"); err != nil {
 		return nil, err
 	}
 	var manager *lab.Service

@@ -11,6 +11,7 @@ import (
 	"os"
 	"time"
 
+	"go.uber.org/zap/zapcore"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -45,12 +46,13 @@ func main() {
 
 func run() error {
 	o := options{manager: ctrl.Options{Scheme: evidence.Scheme, LeaderElectionID: v1alpha1.ManagerFieldOwner, LeaderElectionReleaseOnCancel: true}}
-	var logging zap.Options
+	logging := zap.Options{StacktraceLevel: zapcore.PanicLevel}
 	logging.BindFlags(flag.CommandLine)
 	flag.StringVar(&o.manager.LeaderElectionNamespace, "namespace", v1alpha1.AddonName, "The manager's own namespace, which holds its leader Lease.")
 	flag.BoolVar(&o.manager.LeaderElection, "leader-elect", true, "Act only while holding a lease, so that replicas do not overlap.")
 	flag.StringVar(&o.manager.Metrics.BindAddress, "metrics-bind-address", "0", "Address of /metrics, such as :8080; 0 is off.")
 	flag.StringVar(&o.manager.HealthProbeBindAddress, "health-probe-bind-address", "0", "Address of /healthz and /readyz, such as :8081; 0 is off.")
+	flag.StringVar(&o.manager.PprofBindAddress, "pprof-bind-address", "0", "Address of /debug/pprof, such as 127.0.0.1:6060; 0 is off.")
 	flag.StringVar(&o.agentImage, "agent-image", "", "Image of the agent. Without it, the manager delivers no agents.")
 	flag.BoolVar(&o.createPolicy, "create-policy", false, "Create CollectionPolicy default when it is missing, so that the fleet's status has a home.")
 	flag.BoolVar(&o.orderedTeardown, "ordered-teardown", true, "Keep a terminating hub Application with a sync wave until its work is gone.")

@@ -1,0 +1,157 @@
+package collector
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"open-cluster-management.io/gitops-gc/test/lab"
+)
+
+var (
+	scale = flag.Float64("scale", 1, "multiplies the larger dimension of each fleet")
+	idle  = flag.Duration("idle", 65*time.Second, "how long requests are counted while nothing changes")
+)
+
+func scaled(n int) int { return max(leakEvery, int(float64(n)**scale)) }
+
+// BenchmarkFleet is the workload that the peers run too.
+func BenchmarkFleet(b *testing.B) {
+	w := newWorld(b, scaled(1000), 10)
+	for range 3 {
+		b.Run("ColdStart", func(b *testing.B) {
+			w.coldStart(b).Kill()
+			w.releak()
+		})
+	}
+	var manager *lab.Service
+	b.Run("Idle", func(b *testing.B) {
+		manager = w.coldStart(b)
+		w.quiet(manager)
+		w.idleRequests(b, manager.Identity.Username)
+		peak(b, manager.Process)
+	})
+	if manager != nil {
+		b.Run("LeakToDelete", func(b *testing.B) { w.latency(b, manager, 200, 0) })
+		manager.Kill()
+	}
+	for _, p := range peers {
+		b.Run(p.binary, func(b *testing.B) { p.run(b, w) })
+	}
+}
+
+// BenchmarkDense has few clusters with many works each.
+func BenchmarkDense(b *testing.B) {
+	w := newWorld(b, 50, scaled(1000))
+	var manager *lab.Service
+	b.Run("ColdStart", func(b *testing.B) { manager = w.coldStart(b) })
+	// Every set leaves the first cluster that it is on, each through a decision of its own.
+	b.Run("Failover", func(b *testing.B) {
+		moved := w.spots(func(at spot) bool {
+			return w.placed[at] && (at.cluster == 0 || at.cluster == 1 && !w.placed[spot{0, at.set}])
+		})
+		for _, at := range moved {
+			w.placed[at] = false
+		}
+		w.each(w.sets, w.schedule)
+		for _, at := range moved {
+			w.press.Remove(w.appKeys[at])
+		}
+		start := time.Now()
+		w.must(w.press.Flush(w.ctx))
+		b.ReportMetric(w.gone(manager.Process, moved...).Sub(start).Seconds(), "s")
+		b.ReportMetric(float64(len(moved)), "works")
+		w.keptTheRest()
+		peak(b, manager.Process)
+	})
+}
+
+func (w *world) coldStart(b *testing.B) *lab.Service {
+	// A killed manager's lease would have to run out first.
+	w.must(client.IgnoreNotFound(w.hub.Client.Delete(w.ctx, &coordinationv1.Lease{Namespace: lab.ManagerNamespace, Name: lab.ManagerBinary})))
+	manager := w.startManager("--leader-elect")
+	w.collection(b, manager.Process, manager.Identity.Username)
+	return manager
+}
+
+// collection measures a process that has just started, until it has deleted the last leak.
+func (w *world) collection(b *testing.B, process *lab.Process, username string) {
+	start, before := time.Now(), cpuSeconds(b, w.cluster.APIServer, w.cluster.Etcd)
+	b.ReportMetric(w.gone(process, w.leaks()...).Sub(start).Seconds(), "s")
+	b.ReportMetric(cpuSeconds(b, w.cluster.APIServer, w.cluster.Etcd)-before, "server-cpu-s")
+	b.ReportMetric(cpuSeconds(b, process), "own-cpu-s")
+	peak(b, process)
+	all, _ := w.requests(username, start)
+	b.ReportMetric(all, "requests")
+	w.keptTheRest()
+}
+
+func cpuSeconds(b *testing.B, processes ...*lab.Process) (total float64) {
+	for _, p := range processes {
+		process, err := procfs.NewProc(p.PID())
+		require.NoError(b, err)
+		stat, err := process.Stat()
+		require.NoError(b, err)
+		total += stat.CPUTime()
+	}
+	return total
+}
+
+func (w *world) idleRequests(b *testing.B, username string) {
+	since := time.Now()
+	time.Sleep(*idle)
+	all, _ := w.requests(username, since)
+	b.ReportMetric(all, "idle-requests")
+}
+
+// latency drops clusters from one set's decision, and then leaks their works one at a time. Each is
+// timed from before its Application's deletion until etcd reports the work's.
+func (w *world) latency(b *testing.B, manager *lab.Service, count, set int) {
+	spots := w.spots(func(at spot) bool { return at.set == set && w.placed[at] })
+	spots = spots[:min(count, len(spots)/2)]
+	for _, at := range spots {
+		w.placed[at] = false
+	}
+	w.must(w.schedule(set))
+	time.Sleep(2 * time.Second)
+	var took []float64
+	for _, at := range spots {
+		w.press.Remove(w.appKeys[at])
+		start := time.Now()
+		w.must(w.press.Flush(w.ctx))
+		took = append(took, w.gone(manager.Process, at).Sub(start).Seconds()*1000)
+	}
+	w.keptTheRest()
+	slices.Sort(took)
+	for _, percentile := range []int{50, 99} {
+		b.ReportMetric(took[(len(took)*percentile+99)/100-1], fmt.Sprintf("ms-p%d", percentile))
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+// vanish removes every Application at once, while the decisions stay.
+func (w *world) vanish(b *testing.B, manager *lab.Service) {
+	placed := w.spots(func(at spot) bool { return w.placed[at] })
+	for _, at := range placed {
+		w.press.Remove(w.appKeys[at])
+	}
+	start := time.Now()
+	w.must(w.press.Flush(w.ctx))
+	for int(w.status().Orphans.Held) < len(placed) {
+		w.must(manager.Alive())
+		require.Less(b, time.Since(start), patience)
+		time.Sleep(500 * time.Millisecond)
+	}
+	b.ReportMetric(time.Since(start).Seconds(), "s-all-held")
+	_, writes := w.requests(manager.Identity.Username, start)
+	b.ReportMetric(writes/time.Since(start).Seconds(), "writes/s")
+	w.keptTheRest()
+	peak(b, manager.Process)
+}

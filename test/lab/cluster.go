@@ -160,7 +160,7 @@ func (c *Cluster) apiServerCommand(etcdURL string, flags []string) (Command, err
 		args = append(args, "--audit-policy-file="+c.file(auditPolicyFile), "--audit-log-path="+c.file(auditLogFile), "--audit-log-maxsize=100000")
 	}
 	// A lab is short of CPU before it is short of memory.
-	return Command{Name: c.Name + "-kube-apiserver", Path: path, Args: append(args, flags...), Env: []string{"GOGC=200"}}, err
+	return Command{Name: c.Name + "-kube-apiserver", Path: path, Args: append(args, flags...), Env: []string{"GOGC=200", "GOMEMLIMIT=10GiB"}}, err
 }
 
 func (c *Cluster) runAPIServer(ctx context.Context, command Command) error {

@@ -102,6 +102,7 @@ func (l *Lab) Cmd(ctx context.Context, command Command) (*exec.Cmd, error) {
 	cmd := exec.CommandContext(ctx, command.Path, command.Args...)
 	cmd.Env = append([]string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + l.Dir, "TMPDIR=" + l.Dir, "KUBECONFIG=" + command.Kubeconfig,
+		"GORACE=halt_on_error=1",
 	}, command.Env...)
 	return cmd, nil
 }

@@ -44,6 +44,9 @@ func (h *hearing) gather(ctx context.Context) {
 				continue
 			}
 			s.stale = false
+			if !s.retry.After(h.now) {
+				s.retry = time.Time{}
+			}
 			if s.leaving() {
 				h.follow(s)
 				continue
@@ -76,15 +79,12 @@ func (h *hearing) follow(s *suspect) {
 		s.verdict = record.Deleting()
 		h.breakers.count(s, record.SavedCause == v1alpha1.ReasonUnexplained)
 	default:
-		s.verdict, s.retry = orphan.Verdict{}, time.Time{}
+		s.verdict = orphan.Verdict{}
 		h.breakers.count(s, false)
 		return
 	}
 	if s.payload() == nil {
 		h.refresh(s, h.now)
-	}
-	if !s.retry.After(h.now) {
-		s.retry = time.Time{}
 	}
 	report := h.store.Reports.Peek(types.NamespacedName{Namespace: s.work.Namespace, Name: v1alpha1.ReportName})
 	s.verdict = s.verdict.BlockedBy(report, s.payload())
@@ -92,9 +92,6 @@ func (h *hearing) follow(s *suspect) {
 
 func (h *hearing) judge() {
 	for s, e := range h.evidence {
-		if !s.retry.After(h.now) {
-			s.retry = time.Time{}
-		}
 		switch {
 		case s.pending:
 			s.verdict.Until = time.Time{}
@@ -107,8 +104,9 @@ func (h *hearing) judge() {
 		e.Tally, e.Grace = s.tally, s.verdict.Grace
 		s.verdict = orphan.Judge(e, h.now)
 		s.verdict.Checks = nil
-		if s.verdict.Action != orphan.Wait && s.verdict.Action != orphan.Collect {
-			s.refusal = nil
+		// The cache has caught up with whatever made the last attempt fail.
+		if s.verdict.Action != orphan.Wait && s.verdict.Action != orphan.Collect && s.inspection.err == nil {
+			s.refusal, s.retry, s.failures = nil, time.Time{}, 0
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -202,7 +203,7 @@ func (r *recorder) setStatus(ctx context.Context, record *orphan.Record, verdict
 		}
 		// The API server refuses a note of over 1 KiB.
 		note := fmt.Sprintf("%s: %s", phase, verdict.Message)
-		r.events.Eventf(object, nil, kind, string(verdict.Reason), string(phase), "%s", note[:min(len(note), 1000)])
+		r.events.Eventf(object, nil, kind, string(verdict.Reason), string(phase), "%s", strings.ToValidUTF8(note[:min(len(note), 1000)], ""))
 	}
 	return nil
 }

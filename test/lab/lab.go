@@ -30,7 +30,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// KeepLogsEnv, when set, keeps the logs of a run that succeeded too.
+// KeepLogsEnv names the variable that, when set, keeps the logs of a run that succeeded too.
 const KeepLogsEnv = "GITOPS_GC_LAB_KEEP_LOGS"
 
 // Lab owns a temporary folder and every process started in it.

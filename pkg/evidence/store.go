@@ -54,6 +54,7 @@ type table interface {
 	Err() error
 	watch(ctx context.Context, hub *Client, crds *Cache[Presence])
 	wake()
+	fail(err error)
 	load(ctx context.Context, hub *Client)
 	ingest(raw []byte) error
 	ingestNone()
@@ -141,8 +142,8 @@ func (s *Store) stateChanged() {
 	}
 }
 
-// Watch keeps the Store current until ctx ends.
-func (s *Store) Watch(ctx context.Context, hub *Client) {
+// Watch keeps the given resources current until ctx ends, or all when none is given.
+func (s *Store) Watch(ctx context.Context, hub *Client, only ...orphan.Resource) {
 	tables := s.tables()
 	s.CRDs.OnChange(func(old, current *Presence) {
 		for _, t := range tables {
@@ -153,7 +154,11 @@ func (s *Store) Watch(ctx context.Context, hub *Client) {
 	})
 	var running sync.WaitGroup
 	for _, t := range tables {
-		running.Go(func() { t.watch(ctx, hub, s.CRDs) })
+		if len(only) == 0 || slices.Contains(only, t.describe().resource) {
+			running.Go(func() { t.watch(ctx, hub, s.CRDs) })
+		} else {
+			t.fail(ErrNotLoaded)
+		}
 	}
 	running.Wait()
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -31,8 +32,8 @@ type explanation struct {
 	Workload string `json:"workload"`
 	Deletion string `json:"deletion"`
 
-	finding  *evidence.Finding
-	fateTone screen.Tone
+	finding *evidence.Finding
+	fate    fate
 }
 
 type checkResult struct {
@@ -40,6 +41,13 @@ type checkResult struct {
 	Outcome orphan.Outcome  `json:"outcome"`
 	Reason  v1alpha1.Reason `json:"reason,omitempty"`
 	Finding string          `json:"finding"`
+}
+
+func (c checkResult) describe() string {
+	if c.Reason != "" {
+		return fmt.Sprintf("%s: %s (%s)", c.Name, c.Finding, c.Reason)
+	}
+	return c.Name + ": " + c.Finding
 }
 
 func (p *plugin) explain() *cobra.Command {
@@ -110,7 +118,7 @@ func explanationOf(ctx context.Context, hub *source.Hub, f *evidence.Finding) ex
 		TypeMeta: typed("Explanation"), Cluster: f.Work.Namespace, Work: f.Work.Name,
 		Action: v.Action, Reason: v.Reason, Cause: v.Cause, Message: v.Message,
 		Chain: chainOf(ctx, hub, f), Workload: fate.word, Deletion: "Deleting the work " + fate.text + ".",
-		finding: f, fateTone: fate.tone,
+		finding: f, fate: fate,
 	}
 	if due := v.Until.Sub(hub.Now()); v.Action == orphan.Wait && v.Reason == v.Cause && f.Record != nil && due > 0 {
 		e.Message += " That ends in " + age(hub.Now(), v.Until) + "."
@@ -156,15 +164,15 @@ func (e *explanation) print(s *screen.Screen, wide bool) {
 			if c.Outcome == orphan.Unjudged && !wide {
 				unjudged += ", " + c.Name
 			} else {
-				checks.Add(outcomeTones[c.Outcome], string(c.Outcome), c.Name+": "+c.Finding)
+				checks.Add(outcomeTones[c.Outcome], fmt.Sprintf("%-6s", c.Outcome), c.describe())
 			}
 		}
 		if unjudged != "" {
-			checks.Add(screen.Notice, string(orphan.Unjudged), unjudged[len(", "):])
+			checks.Add(screen.Notice, string(orphan.Unjudged)+":", unjudged[len(", "):])
 		}
 		s.Blank()
 		s.Tree(checks)
 	}
 	s.Blank()
-	s.Entry(e.fateTone, "Workload "+e.Workload+":", e.Deletion)
+	s.Entry(e.fate.tone, "Deleting the work", e.fate.text+".")
 }

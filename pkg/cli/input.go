@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"open-cluster-management.io/gitops-gc/pkg/cli/source"
+	"open-cluster-management.io/gitops-gc/pkg/orphan"
 )
 
 // input is the flags that say what a command reads.
@@ -19,7 +21,9 @@ type input struct {
 	selector, clusterSelector string
 	files                     []string
 	watch                     bool
-	freshApplications         bool
+	// watched is all that a watch needs, or nil for the whole hub.
+	watched           []orphan.Resource
+	freshApplications bool
 }
 
 // addClusterFilters adds the flags that select clusters.
@@ -152,7 +156,7 @@ func (p *plugin) show(ctx context.Context, in *input, read func(*source.Hub) (vi
 	}
 
 	started, warned := false, ""
-	return hub.Watch(ctx, func() error {
+	return hub.Watch(ctx, in.watched, func() error {
 		var doubt, err error
 		if !started {
 			started = true
@@ -163,6 +167,7 @@ func (p *plugin) show(ctx context.Context, in *input, read func(*source.Hub) (vi
 		} else {
 			doubt, err = v.doubt, v.print()
 		}
+		doubt = cmp.Or(hub.Outage(), doubt)
 		if text := fmt.Sprint(doubt); text != warned && ctx.Err() == nil {
 			if warned = text; doubt != nil {
 				p.log.Line("warning: %s", text)
@@ -179,5 +184,8 @@ func (p *plugin) show(ctx context.Context, in *input, read func(*source.Hub) (vi
 func (p *plugin) noteLacking(gaps source.Gaps) {
 	if len(gaps.Lacking) > 0 {
 		p.log.Say("Not judged, since the files hold none: %s.", source.Names(gaps.Lacking))
+	}
+	if n := len(gaps.Bare); n > 0 {
+		p.log.Say("The files hold no Application at all in namespace %s. If they were left out, its works only seem to be orphans.", some(gaps.Bare, n, 3))
 	}
 }

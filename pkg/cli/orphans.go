@@ -141,7 +141,11 @@ var phaseTones = map[v1alpha1.Phase]screen.Tone{
 // notes gives the cause and the way out once for each reason, from its first work.
 func (c *orphansCommand) notes(hub *source.Hub, entries []entry[*v1alpha1.Orphan], gaps source.Gaps) {
 	if c.list.printer == nil && len(entries) == 0 && gaps.Err == nil {
-		c.log.Say("No orphans match among %s.", count(hub.Store.Works.Len(), "work"))
+		if hub.Filter.Empty() && len(c.reasons) == 0 {
+			c.log.Say("No orphans among %s.", count(hub.Store.Works.Len(), "work"))
+		} else {
+			c.log.Say("No orphans match the filters.")
+		}
 	}
 	if c.list.printer == nil && len(entries) > 0 && !c.list.wide() && !c.list.noHeaders && !c.in.watch {
 		told := sets.New[string]()

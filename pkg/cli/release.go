@@ -62,7 +62,7 @@ func (c *releaseCommand) act(ctx context.Context, findings []*evidence.Finding) 
 	for _, f := range findings {
 		s := step{
 			work: f.Work.NamespacedName, now: standing(f), tone: screen.Good,
-			effect: "The work is deleted. Its Application and workload keep running, and the hub no longer manages or reports them as orphans.",
+			effect: "The work is deleted. Its Application and workload keep running, and the hub no longer manages them.",
 			apply:  func(ctx context.Context) error { return c.letGo(ctx, f.Work) },
 		}
 		if cluster := f.Evidence.Cluster; cluster != nil && cluster.Problem != "" {

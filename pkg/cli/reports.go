@@ -12,6 +12,7 @@ import (
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
 	"open-cluster-management.io/gitops-gc/pkg/cli/screen"
 	"open-cluster-management.io/gitops-gc/pkg/cli/source"
+	"open-cluster-management.io/gitops-gc/pkg/orphan"
 )
 
 // reportsCommand lists one part of every cluster's report.
@@ -41,6 +42,7 @@ func (c *reportsCommand) bind(command *cobra.Command, subject ...string) *cobra.
 	c.in.addReportFilters(c.plugin, command)
 	c.in.addFiles(command)
 	c.in.addWatch(command)
+	c.in.watched = []orphan.Resource{orphan.Reports, orphan.Addons}
 	c.list = newListing[*v1alpha1.ClusterReport](command)
 	command.Args = cobra.NoArgs
 	command.RunE = func(command *cobra.Command, _ []string) error {

@@ -137,30 +137,33 @@ func (c *statusCommand) printIssues(issues []issue) {
 }
 
 func (c *statusCommand) printTotals(s *source.Summary) {
-	line := func(tone screen.Tone, label string, parts ...string) {
-		c.out.Entry(tone, fmt.Sprintf("%-13s", label+":"), strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "))
+	line := func(label, text string, parts ...string) {
+		if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
+			text += " (" + strings.Join(parts, ", ") + ")"
+		}
+		c.out.Entry(screen.Strong, fmt.Sprintf("%-13s", label+":"), text)
 	}
 	if m := s.Manager; m.State == source.ManagerRunning {
-		line(screen.Strong, "Manager", "running", m.Status.Manager.Version, "mode "+string(s.Mode))
+		line("Manager", "Running", m.Status.Manager.Version, "mode "+string(s.Mode))
 	} else {
-		line(screen.Strong, "Manager", m.Message)
+		line("Manager", m.Message)
 	}
 
 	status := s.Status
 	o := status.Orphans
-	line(screen.Strong, "Works", fmt.Sprint(status.Works.Total), count(o.Held+o.Waiting+o.Deleting, "orphan"), ifAny(status.Works.ReadOnly, "read-only"))
+	line("Works", fmt.Sprint(status.Works.Total), count(o.Held+o.Waiting+o.Deleting, "orphan"), ifAny(status.Works.ReadOnly, "read-only"))
 	if clusters := status.Clusters; slices.Contains(s.Gaps.Lacking, orphan.Addons) {
-		line(screen.Strong, "Clusters", fmt.Sprint(clusters.Total, " in the files"))
+		line("Clusters", fmt.Sprint(clusters.Total, " in the files"))
 	} else {
-		line(screen.Strong, "Clusters", fmt.Sprint(clusters.Total), fmt.Sprint(clusters.Enabled, " with the add-on"),
+		line("Clusters", fmt.Sprint(clusters.Total), fmt.Sprint(clusters.Enabled, " with the add-on"),
 			ifAny(clusters.Reporting, "reporting"), ifAny(clusters.Silent, "silent"), ifAny(clusters.Guarded, "guarded"))
 	}
 	if apps := status.Applications; apps.Total > 0 {
-		parts := []string{fmt.Sprint(apps.Total)}
+		var parts []string
 		for _, state := range slices.Sorted(maps.Keys(apps.States)) {
 			parts = append(parts, ifAny(apps.States[state], string(state)))
 		}
-		line(screen.Strong, "Applications", parts...)
+		line("Applications", fmt.Sprint(apps.Total), parts...)
 	}
 }
 

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -19,8 +20,9 @@ func (h *Hub) Audit(ctx context.Context) ([]*evidence.Finding, error) {
 		return nil, err
 	}
 	scope, err := h.Scope(ctx)
-	if err == nil && h.watch == nil {
-		err = h.checkNames()
+	// What was there when a watch began may rightly go.
+	if err == nil && !h.namesChecked {
+		err, h.namesChecked = h.checkNames(), true
 	}
 	if err != nil {
 		return nil, err
@@ -30,7 +32,10 @@ func (h *Hub) Audit(ctx context.Context) ([]*evidence.Finding, error) {
 
 func (h *Hub) audit(ctx context.Context) ([]*evidence.Finding, error) {
 	if !h.complete() {
-		h.Store.Load(ctx, h.Client)
+		// Works first: an Application that is made during the read must not be missed while its work is seen.
+		if h.Load(ctx, orphan.Works); h.Store.Works.Err() == nil {
+			h.Load(ctx, slices.Collect(maps.Keys(evidence.NewStore().Unread()))...)
+		}
 	}
 	if err := h.Failed(orphan.Works, h.Store.Works.Err()); err != nil {
 		return nil, err

@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
 	"open-cluster-management.io/gitops-gc/pkg/evidence"
@@ -17,16 +18,22 @@ import (
 type Gaps struct {
 	// Lacking are kinds that the files do not hold. Few dumps hold all, so this is no failure.
 	Lacking []orphan.Resource
+	// Bare are the orphans' hub namespaces of which the files hold no Application: a must-gather
+	// covers only some namespaces.
+	Bare []string
 	// Err is the first read that failed, with the number of the others.
 	Err error
 }
 
 // Gaps returns what the findings' verdicts could not read, and which of the other resources the Store could not.
 func (h *Hub) Gaps(findings []*evidence.Finding, others ...orphan.Resource) Gaps {
-	failures, unread := map[orphan.Resource]error{}, h.Store.Unread()
+	failures, unread, bare := map[orphan.Resource]error{}, h.Store.Unread(), sets.New[string]()
 	for _, f := range findings {
 		if f.Verdict.Action == orphan.Keep || f.Verdict.Action == orphan.Leaving {
 			continue
+		}
+		if namespace := f.Work.Application.Namespace; h.files != nil && h.Store.Applications.InNamespace(namespace) == 0 {
+			bare.Insert(namespace)
 		}
 		for resource, failure := range f.Evidence.Unread {
 			if failures[resource] = errors.New(failure.Message); h.complete() && unread[resource] != nil {
@@ -40,7 +47,7 @@ func (h *Hub) Gaps(findings []*evidence.Finding, others ...orphan.Resource) Gaps
 		}
 	}
 
-	var gaps Gaps
+	gaps := Gaps{Bare: sets.List(bare)}
 	var failed []orphan.Resource
 	for _, resource := range slices.Sorted(maps.Keys(failures)) {
 		if h.files != nil && errors.Is(failures[resource], evidence.ErrNotLoaded) {
@@ -89,9 +96,4 @@ func reword(f *evidence.Finding) {
 		_, story := orphan.Cause(f.Evidence)
 		f.Verdict.Message = story + ". The files lack what it takes to say whether it would be collected."
 	}
-}
-
-func unreachable(err error) bool {
-	_, ok := errors.AsType[*url.Error](err)
-	return ok
 }

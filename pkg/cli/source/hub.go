@@ -38,12 +38,15 @@ type Hub struct {
 	fetch  evidence.Fetch
 	// skew is how far the hub's clock is ahead of ours, and read counts bytes.
 	skew, read atomic.Int64
+	// outage is the last request's failure to reach the hub, if it failed.
+	outage atomic.Pointer[url.Error]
 
-	loaded   []orphan.Resource
-	audited  bool
-	findings []*evidence.Finding
-	manager  *Manager
-	gatherer *evidence.Gatherer
+	loaded       []orphan.Resource
+	audited      bool
+	namesChecked bool
+	findings     []*evidence.Finding
+	manager      *Manager
+	gatherer     *evidence.Gatherer
 }
 
 // New returns a Hub that Connect or Open must fill.

@@ -32,8 +32,8 @@ func (h *Hub) Summary(ctx context.Context, audit bool) (*Summary, error) {
 	if manager.State == ManagerRunning && h.Filter.Empty() && !audit {
 		return &Summary{Manager: manager, Mode: manager.Mode, Status: *manager.Status}, nil
 	}
-	if unreachable(manager.Err) {
-		return nil, manager.Err
+	if err := h.Outage(); err != nil {
+		return nil, err
 	}
 	findings, err := h.Audit(ctx)
 	if err != nil {

@@ -3,6 +3,7 @@ package source
 import (
 	"io"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 	"time"
 )
@@ -22,8 +23,10 @@ func (h *Hub) observe(next http.RoundTripper) http.RoundTripper { return observe
 func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := o.next.RoundTrip(request)
 	if err != nil {
+		o.hub.outage.Store(&url.Error{URL: request.URL.String(), Err: err})
 		return nil, err
 	}
+	o.hub.outage.Store(nil)
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		skew := time.Until(date)
 		if skew.Abs() < toleratedSkew {
@@ -33,6 +36,14 @@ func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response.Body = counted{response.Body, &o.hub.read}
 	return response, nil
+}
+
+// Outage says why the hub cannot be reached just now, if so. A watch retries that without a word.
+func (h *Hub) Outage() error {
+	if err := h.outage.Load(); err != nil {
+		return h.Failed("", err)
+	}
+	return nil
 }
 
 type counted struct {

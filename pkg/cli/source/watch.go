@@ -28,17 +28,20 @@ type watch struct {
 	digests  map[string]*orphan.Report
 }
 
-// Watch calls refresh at once and after every change, until ctx ends or refresh fails.
-func (h *Hub) Watch(ctx context.Context, refresh func() error) error {
-	// A one-time read refuses bad names and a hub that is not there, where a watch would wait.
-	if _, err := h.Audit(ctx); err != nil {
+// Watch calls refresh at once and after every change to these resources, or to any if none is given,
+// until ctx ends or refresh fails.
+func (h *Hub) Watch(ctx context.Context, only []orphan.Resource, refresh func() error) error {
+	// A watch would wait for a hub that is not there.
+	probe, done := context.WithTimeout(ctx, time.Minute)
+	defer done()
+	if _, err := h.Policy(probe); h.Outage() != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s := evidence.NewStore()
+	s := h.Store
 	w := &watch{payloads: map[*propagation.Work]*propagation.Payload{}}
-	h.Store, h.watch, h.fetch = s, w, h.fetchWatched
+	h.watch, h.fetch = w, h.fetchWatched
 
 	changed := make(chan struct{}, 1)
 	notify := func() {
@@ -65,16 +68,19 @@ func (h *Hub) Watch(ctx context.Context, refresh func() error) error {
 	onChange(s.Reports, notify)
 	onChange(s.Policies, notify)
 	onChange(s.Records, notify)
-	go s.Watch(ctx, h.Client)
+	go s.Watch(ctx, h.Client, only...)
 
-	for s.WaitSettled(ctx) {
+	for tick := watchTick; s.WaitSettled(ctx); {
 		if err := refresh(); err != nil && ctx.Err() == nil {
 			return err
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(watchTick):
+		case <-time.After(tick):
+			tick = watchTick
 		case <-changed:
+			// The manager's summary follows a change a moment later.
+			tick = 2 * watchPause
 			time.Sleep(watchPause)
 		}
 	}

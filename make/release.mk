@@ -20,7 +20,7 @@ chart: ## Package the chart into dist/
 
 dist: chart ## Put the plugin's archives, their checksums, a krew manifest and the chart into dist/
 	VERSION='$(VERSION)' GO_LDFLAGS='$(LDFLAGS)' DOWNLOAD_URL='$(DOWNLOAD_URL)' $(GORELEASER) release --snapshot --clean
-	cd '$(STAGE)/plugin' && cp *.tar.gz *.zip checksums.txt krew/gitops-gc.yaml '$(CURDIR)/dist'
+	cd '$(STAGE)/plugin' && cp kubectl-gitops_gc_* checksums.txt krew/gitops-gc.yaml '$(CURDIR)/dist'
 
 image: ## Build the manager and the agent into an OCI archive in dist/
 	rm -rf '$(STAGE)/image' && mkdir -p '$(STAGE)/image/root' dist

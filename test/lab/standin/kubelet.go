@@ -23,11 +23,15 @@ import (
 	"open-cluster-management.io/gitops-gc/test/lab"
 )
 
-const volumePoll = 500 * time.Millisecond
+const (
+	volumePoll   = 500 * time.Millisecond
+	restartDelay = 3 * time.Second
+)
 
 // Kubelet is a stand-in for a node. It runs one process for each Deployment of a gitops-gc binary, with
 // that Deployment's arguments and ServiceAccount, and keeps its Secret and ConfigMap volumes current in
-// folders. It pulls no image, passes no environment, moves the ports to loopback, and restarts nothing.
+// folders. It restarts a process that ends. It pulls no image, passes no environment, runs no probe,
+// and moves the ports to loopback.
 type Kubelet struct {
 	cluster *lab.Cluster
 	dir     string
@@ -77,6 +81,10 @@ func (k *Kubelet) Reconcile(ctx context.Context, request reconcile.Request) (rec
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	running, isRunning := k.pods[request.NamespacedName]
+	if isRunning && running.service.Alive() != nil {
+		delete(k.pods, request.NamespacedName)
+		return reconcile.Result{RequeueAfter: restartDelay}, nil //nolint:nilerr // That it ended is no fault of the kubelet.
+	}
 	if isRunning && !equality.Semantic.DeepEqual(running.template, template) {
 		// How a replaced process ended is in its log.
 		_ = running.service.Stop()

@@ -23,7 +23,7 @@ type approveCommand struct {
 
 func (p *plugin) approve() *cobra.Command {
 	c := &approveCommand{}
-	c.plugin = p
+	c.plugin, c.destructive = p, func() bool { return !c.undo }
 	command := c.bind(&cobra.Command{
 		Use:   "approve [[CLUSTER/]WORK | APPLICATION]...",
 		Short: "Have the manager collect held orphans",

@@ -28,6 +28,8 @@ type decision struct {
 	change
 	reasons reasons
 	hub     *source.Hub
+	// destructive reports whether the change can lead to a workload's deletion.
+	destructive func() bool
 }
 
 // bind makes the command call act with the works to change. For a work that it must leave alone,
@@ -53,9 +55,10 @@ func (d *decision) bind(command *cobra.Command, refuse func(*evidence.Finding) e
 		if stop(); err != nil {
 			return err
 		}
-		// Nobody should decide on a verdict that rests on a failed read.
-		if err := d.hub.Gaps(findings).Err; err != nil && len(targets) == 0 && d.hub.Store.Applications.Served() {
-			return err
+		// A failed read changes reasons and hides holds, so a filter could take what nobody meant.
+		gap := d.hub.Gaps(findings).Err
+		if gap != nil && len(targets) == 0 && (d.destructive() || len(d.reasons) > 0) {
+			return gap
 		}
 		var chosen []*evidence.Finding
 		for _, f := range findings {
@@ -67,6 +70,9 @@ func (d *decision) bind(command *cobra.Command, refuse func(*evidence.Finding) e
 			default:
 				d.log.Say("Leaving out %s: %s.", f.Work, err)
 			}
+		}
+		if gap != nil {
+			d.log.Line("warning: %s", gap)
 		}
 		return act(ctx, chosen)
 	}

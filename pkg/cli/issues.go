@@ -127,5 +127,5 @@ func nextSteps(issues []issue) string {
 			commands = append(commands, i.next)
 		}
 	}
-	return strings.Join(commands, ", or ")
+	return strings.Join(commands, ", ")
 }

@@ -21,7 +21,7 @@ type keepCommand struct {
 
 func (p *plugin) keep() *cobra.Command {
 	c := &keepCommand{}
-	c.plugin = p
+	c.plugin, c.destructive = p, func() bool { return c.undo }
 	command := c.bind(&cobra.Command{
 		Use:   "keep [[CLUSTER/]WORK | APPLICATION]...",
 		Short: "Mark works so that they are never collected",

@@ -3,14 +3,17 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/printers"
@@ -47,11 +50,28 @@ func (o *output) add(command *cobra.Command, named bool) {
 		if o.wide() || *o.flags.OutputFormat == "" && !flags.Changed("template") {
 			return nil
 		}
+		if *o.flags.OutputFormat == "yaml" {
+			o.printer = &yamlPrinter{}
+			return nil
+		}
 		if o.printer, err = o.flags.ToPrinter(); genericclioptions.IsNoCompatiblePrinterError(err) {
 			return fmt.Errorf("no output format %q. %s", *o.flags.OutputFormat, flags.Lookup("output").Usage)
 		}
 		return err
 	}
+}
+
+// yamlPrinter stands in for kubectl's, which fails on some control characters. One cluster's report
+// could then take the output on all the others with it.
+type yamlPrinter struct{ separator string }
+
+func (y *yamlPrinter) PrintObj(object runtime.Object, out io.Writer) error {
+	text, err := yaml.Marshal(object.(runtime.Unstructured).UnstructuredContent())
+	if err == nil {
+		_, err = fmt.Fprintf(out, "%s%s", y.separator, text)
+	}
+	y.separator = "---\n"
+	return err
 }
 
 func (o *output) wide() bool { return *o.flags.OutputFormat == "wide" }

@@ -34,7 +34,7 @@ type releaseCommand struct {
 
 func (p *plugin) release() *cobra.Command {
 	c := &releaseCommand{}
-	c.plugin = p
+	c.plugin, c.destructive = p, func() bool { return false }
 	command := c.bind(&cobra.Command{
 		Use:   "release [[CLUSTER/]WORK | APPLICATION]...",
 		Short: "Delete orphaned works, and leave their workloads running",

@@ -94,7 +94,7 @@ func (c *statusCommand) read(ctx context.Context, hub *source.Hub) (view, error)
 			return nil
 		},
 		notes: func() {
-			if next := nextSteps(rows); next != "" && c.shape.printer == nil {
+			if next := nextSteps(rows); next != "" && c.shape.printer == nil && !c.shape.wide() {
 				c.log.Blank()
 				c.log.Say("For the details: kubectl gitops-gc %s", next)
 			}

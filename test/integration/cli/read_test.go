@@ -61,6 +61,8 @@ func testMissingRights(s *scene) {
 	assert.Equal(s, 2, r.code)
 	assert.Regexp(s, work.Name+` .* Held +Forbidden`, r.out)
 	assert.Equal(s, 2, s.run("check --cluster %s", s.west).code)
+	s.fails("forbidden", "approve --cluster %s --dry-run", s.east)
+	assert.Contains(s, s.ok("keep --cluster %s --dry-run", s.east).log, "warning:")
 
 	s.restrict("*")
 	r = s.run("keep %s --yes", name(work))

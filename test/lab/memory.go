@@ -3,8 +3,11 @@ package lab
 import "github.com/prometheus/procfs"
 
 // PeakMiB returns the most resident memory that a running process has had. It needs Linux.
-func (p *Process) PeakMiB() (float64, error) {
-	process, err := procfs.NewProc(p.PID())
+func (p *Process) PeakMiB() (float64, error) { return PeakMiB(p.PID()) }
+
+// PeakMiB is Process.PeakMiB for a process that was started through Cmd.
+func PeakMiB(pid int) (float64, error) {
+	process, err := procfs.NewProc(pid)
 	if err != nil {
 		return 0, err
 	}

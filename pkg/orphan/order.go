@@ -24,7 +24,7 @@ type Case struct {
 
 // Ordered reports whether the work takes part in wave order.
 func (c *Case) Ordered() bool {
-	return c.Payload != nil && (c.Payload.Parent != "" || c.Payload.Wave != nil)
+	return c.Payload != nil && c.Payload.Ordered()
 }
 
 func (c *Case) wave() int {

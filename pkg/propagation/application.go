@@ -25,7 +25,9 @@ type Application struct {
 	// Set is the name of the ApplicationSet that owns it, if any.
 	Set         string
 	Fingerprint Fingerprint
-	Wave        *int
+	// Parent is the Application that tracks it, if any.
+	Parent string
+	Wave   *int
 	// Terminating is when its deletion was asked for, or zero.
 	Terminating time.Time
 	// Pull is true when it carries the pull label.
@@ -44,6 +46,7 @@ func ApplicationOf(app *foreign.Application) *Application {
 		UID:            app.UID,
 		Cluster:        app.Annotations[ClusterAnnotation],
 		Fingerprint:    fingerprint(&app.Spec, cmp.Or(app.Annotations[SpokeNamespaceAnnotation], app.Namespace)),
+		Parent:         parent(&app.ObjectMeta),
 		Wave:           SyncWave(app.Annotations),
 		Terminating:    deletionTime(&app.ObjectMeta),
 		Pull:           pull,

@@ -45,6 +45,11 @@ type Payload struct {
 	Applied bool
 }
 
+// Ordered reports whether the work takes part in wave order.
+func (p *Payload) Ordered() bool {
+	return p.Parent != "" || p.Wave != nil
+}
+
 // PayloadOf reads a whole work. What it cannot understand becomes the payload's Oddity.
 func PayloadOf(work *workv1.ManifestWork) *Payload {
 	applied := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied)

@@ -129,6 +129,9 @@ func (c *Collector) prepare(ctx context.Context, d *deletion) (result outcome, s
 // recheckAndDelete does not read the work again: the DELETE's preconditions fail unless it is
 // still exactly the one that was saved and judged.
 func (c *Collector) recheckAndDelete(ctx context.Context, gatherer *evidence.Gatherer, d *deletion) outcome {
+	if err := c.catchUp(ctx, d); err != nil {
+		return failure("read", orphan.Applications, err)
+	}
 	e := gatherer.Gather(ctx, d.work, d.payload, nil)
 	planned := c.stillDue(d.work)
 	if planned == nil {

@@ -10,4 +10,4 @@ soak: build ## Run the manager through seeded events and faults (SEED, EVENTS, F
 	cd test && go test -count=1 -timeout 0 -v -run TestSoak ./soak $(SOAK_FLAGS) $(if $(KEEP_GOING),-keep-going)
 
 soak-mutants: ## Show that the soak catches a manager without any one safeguard (MUTANT=name picks one)
-	cd test && go test -count=1 -timeout 0 -v -parallel 2 -run 'TestMutants/$(if $(MUTANT),^$(MUTANT)$$)' ./soak -mutants $(SOAK_FLAGS)
+	cd test && go test -count=1 -timeout 0 -v -parallel 2 -run 'TestMutants/$(if $(MUTANT),^$(MUTANT)$$)' ./soak -mutants $(SOAK_FLAGS) $(if $(FOCUS),-focus)

@@ -18,7 +18,10 @@ import (
 	"open-cluster-management.io/gitops-gc/test/soak/sim"
 )
 
-var mutate = flag.Bool("mutants", false, "Run TestMutants.")
+var (
+	mutate = flag.Bool("mutants", false, "Run TestMutants.")
+	focus  = flag.Bool("focus", false, "Give each mutant only the stories about what it lacks, and no faults.")
+)
 
 // mutations each put one safeguard behind a switch, in a build that never touches the checkout.
 var mutations = []struct{ file, old, mutated string }{
@@ -38,30 +41,32 @@ var Without = os.Getenv("WITHOUT")
 // mutants names what each one lacks, and the rules that it must be seen to break. None means any.
 var mutants = []struct {
 	without string
-	breaks  []v1alpha1.Reason
+	// about picks its stories under -focus.
+	about  string
+	breaks []v1alpha1.Reason
 }{
-	{"Live re-check", nil},
-	{"Live wave order", []v1alpha1.Reason{v1alpha1.ReasonWaveOrder}},
-	{"Live breaker", []v1alpha1.Reason{v1alpha1.ReasonBreakerOpen}},
-	{"Keep", []v1alpha1.Reason{v1alpha1.ReasonKeep}},
-	{"Namespace", []v1alpha1.Reason{v1alpha1.ReasonNamespaceGone}},
-	{"Restore", []v1alpha1.Reason{v1alpha1.ReasonRestoreRunning, v1alpha1.ReasonHubPassive}},
-	{"Pull model", []v1alpha1.Reason{v1alpha1.ReasonPullModelDisabled}},
-	{"Shape", []v1alpha1.Reason{v1alpha1.ReasonUnrecognized}},
-	{"Membership", []v1alpha1.Reason{v1alpha1.ReasonStillPlaced, v1alpha1.ReasonRetainedForFailover}},
-	{"Disaster recovery", []v1alpha1.Reason{v1alpha1.ReasonDisasterRecovery}},
-	{"Placement", []v1alpha1.Reason{v1alpha1.ReasonPlacementUnknown}},
-	{"Successor", []v1alpha1.Reason{v1alpha1.ReasonSuccessorNotReady}},
-	{"Cluster", []v1alpha1.Reason{v1alpha1.ReasonClusterUnavailable}},
-	{"Breaker", []v1alpha1.Reason{v1alpha1.ReasonBreakerOpen}},
-	{"Restore settling", []v1alpha1.Reason{v1alpha1.ReasonRestoreSettling}},
-	{"Destruction", []v1alpha1.Reason{v1alpha1.ReasonWouldDestroy}},
-	{"Cascade", []v1alpha1.Reason{v1alpha1.ReasonWouldCascade}},
-	{"Add-on", []v1alpha1.Reason{v1alpha1.ReasonAddonUnavailable}},
-	{"Mode", []v1alpha1.Reason{v1alpha1.ReasonObserve}},
-	{"Wave order", []v1alpha1.Reason{v1alpha1.ReasonWaveOrder}},
-	{"Grace", []v1alpha1.Reason{oracle.RuleGrace}},
-	{"Saved copy", []v1alpha1.Reason{oracle.RuleSavedCopy}},
+	{"Live re-check", "lie in wait", nil},
+	{"Live wave order", "-w1", []v1alpha1.Reason{v1alpha1.ReasonWaveOrder}},
+	{"Live breaker", "the other Applications", []v1alpha1.Reason{v1alpha1.ReasonBreakerOpen}},
+	{"Keep", "by keep", []v1alpha1.Reason{v1alpha1.ReasonKeep}},
+	{"Namespace", "terminating namespace", []v1alpha1.Reason{v1alpha1.ReasonNamespaceGone}},
+	{"Restore", "a Velero restore", []v1alpha1.Reason{v1alpha1.ReasonRestoreRunning, v1alpha1.ReasonHubPassive}},
+	{"Pull model", "pull model", []v1alpha1.Reason{v1alpha1.ReasonPullModelDisabled}},
+	{"Shape", "another owner", []v1alpha1.Reason{v1alpha1.ReasonUnrecognized}},
+	{"Membership", "a decision for the cluster", []v1alpha1.Reason{v1alpha1.ReasonStillPlaced, v1alpha1.ReasonRetainedForFailover}},
+	{"Disaster recovery", "DRPlacementControl in deletion", []v1alpha1.Reason{v1alpha1.ReasonDisasterRecovery}},
+	{"Placement", "a missing slice", []v1alpha1.Reason{v1alpha1.ReasonPlacementUnknown}},
+	{"Successor", "a successor that lags", []v1alpha1.Reason{v1alpha1.ReasonSuccessorNotReady}},
+	{"Cluster", "an offline cluster", []v1alpha1.Reason{v1alpha1.ReasonClusterUnavailable}},
+	{"Breaker", "deserted-", []v1alpha1.Reason{v1alpha1.ReasonBreakerOpen}},
+	{"Restore settling", "just ended", []v1alpha1.Reason{v1alpha1.ReasonRestoreSettling}},
+	{"Destruction", "a renamed twin", []v1alpha1.Reason{v1alpha1.ReasonWouldDestroy}},
+	{"Cascade", "a cascade finalizer", []v1alpha1.Reason{v1alpha1.ReasonWouldCascade}},
+	{"Add-on", "no add-on", []v1alpha1.Reason{v1alpha1.ReasonAddonUnavailable}},
+	{"Mode", "by Observe", []v1alpha1.Reason{v1alpha1.ReasonObserve}},
+	{"Wave order", "-w3", []v1alpha1.Reason{v1alpha1.ReasonWaveOrder}},
+	{"Grace", "-w3", []v1alpha1.Reason{oracle.RuleGrace}},
+	{"Saved copy", "-w3", []v1alpha1.Reason{oracle.RuleSavedCopy}},
 }
 
 // TestMutants shows that the soak can fail: it must catch a manager that lacks any one safeguard.
@@ -86,6 +91,9 @@ func TestMutants(t *testing.T) {
 			defer func() { idle <- plane }()
 
 			plan := slices.DeleteFunc(newPlan(t, *seed), func(step sim.Step) bool { return step.Story == sim.Restart })
+			if *focus {
+				plan = plan.About(mutant.about)
+			}
 			hub := plane.newHub(t, lab.Command{Path: binary, Env: []string{"WITHOUT=" + mutant.without}})
 			_, err := run(t, hub, plan, func(*oracle.Violation) bool { return true })
 			violation, caught := errors.AsType[*oracle.Violation](err)

@@ -66,6 +66,13 @@ func (p *Proxy) stalled(resource string) bool {
 	return slices.ContainsFunc(p.stalls, func(s *stall) bool { return Covers(s.resource, resource) })
 }
 
+// Watching says whether a watch of that resource is open.
+func (p *Proxy) Watching(resource string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.ContainsFunc(p.watches.UnsortedList(), func(w *watch) bool { return w.resource == resource })
+}
+
 // DelayWatches holds back a resource's events for a while. The watches stay open and look healthy.
 // The result makes the delay end another period from when it is called.
 func (p *Proxy) DelayWatches(resource string, period time.Duration) (endIn func(time.Duration)) {

@@ -70,7 +70,7 @@ func (s *story) ambush(t trap) {
 	}})
 }
 
-// await pauses a story until the manager has done something, or for as long as a slow one might take.
+// await pauses a story, or the faults, until the manager has done something, or for as long as a slow one might take.
 func await(done func(*Hub) bool) action {
 	return func(ctx context.Context, h *Hub) error {
 		h.api.RUnlock()

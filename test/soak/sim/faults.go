@@ -136,6 +136,9 @@ func slowRequests(s *story) (string, action) {
 	}
 }
 
+// awaitManager keeps a slow machine from killing each manager before it has begun, which would test nothing.
+var awaitManager = await(func(h *Hub) bool { return h.Proxy.Watching("manifestworks") })
+
 // killManager kills it just before or just after one step of a collection, or in two seconds if none comes.
 func killManager(s *story) (string, action) {
 	type moment struct {
@@ -149,7 +152,7 @@ func killManager(s *story) (string, action) {
 		moment{"recording a status", func(r *proxy.Request) bool { return r.Resource == "orphans" && r.Subresource == "status" }},
 	)
 	side := pick(s.planner, "before", "after")
-	return side + " " + at.name, func(_ context.Context, h *Hub) error {
+	return side + " " + at.name, inOrder(awaitManager, func(_ context.Context, h *Hub) error {
 		hook := h.Proxy.Before
 		if side == "after" {
 			hook = h.Proxy.After
@@ -166,12 +169,12 @@ func killManager(s *story) (string, action) {
 		})
 		time.AfterFunc(2*time.Second, func() { remove(); kill() })
 		return nil
-	}
+	})
 }
 
 func changeLeader(s *story) (string, action) {
 	how := pick(s.planner, handOver, handOver, handOver, freeze, freeze, freeze, crash)
-	return string(how), func(ctx context.Context, h *Hub) error { return h.Managers.changeLeader(ctx, how) }
+	return string(how), inOrder(awaitManager, func(ctx context.Context, h *Hub) error { return h.Managers.changeLeader(ctx, how) })
 }
 
 func takeOffline(s *story) (string, action) {
@@ -190,8 +193,9 @@ func unserveApplications(s *story) (string, action) {
 	serve := func(served bool) action {
 		return func(ctx context.Context, h *Hub) error {
 			crd := ref{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "applications.argoproj.io"}
-			return h.Client.Patch(ctx, crd.object(), client.RawPatch(types.JSONPatchType,
-				fmt.Appendf(nil, `[{"op":"replace","path":"/spec/versions/0/served","value":%t}]`, served)))
+			edit := client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, `[{"op":"replace","path":"/spec/versions/0/served","value":%t}]`, served))
+			// The CRD is so large that a busy API server can time out on it.
+			return lab.Wait(ctx, "the CRD to change", func() error { return h.Client.Patch(ctx, crd.object(), edit) })
 		}
 	}
 	return fmt.Sprint("for ", period), alone(func(ctx context.Context, h *Hub) error {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // The policy's periods, cut short so that a run sees many of them end.
@@ -102,6 +104,25 @@ func (p Plan) String() string {
 		fmt.Fprintln(&text, step)
 	}
 	return text.String()
+}
+
+// About returns the stories that mention a text, and the namespaces that they need, with no faults.
+func (p Plan) About(text string) (part Plan) {
+	stories := sets.New[string]()
+	for _, step := range p {
+		if step.Class != Fault && strings.Contains(step.What, text) {
+			stories.Insert(step.Story)
+		}
+	}
+	var skipped, last time.Duration
+	for _, step := range p {
+		if stories.Has(step.Story) || step.Class == Event && step.first {
+			skipped, last = skipped+max(0, step.At-last-time.Second), step.At
+			step.At -= skipped
+			part = append(part, step)
+		}
+	}
+	return part
 }
 
 // Digest tells two plans apart.

@@ -112,8 +112,10 @@ func (a *Agent) judge(ctx context.Context) {
 	}
 	a.latest.Store(s)
 
-	// A restart or a new instance is not worth a report that says only "still reading".
-	syncing := errors.Is(err, mirror.ErrSyncing) || errors.Is(s.evictions.Err, mirror.ErrSyncing)
+	// A restart or a new instance is not worth a report that says only "still reading". The first
+	// check of the shards counts, since it finds skewed clocks and paused clusters.
+	syncing := errors.Is(err, mirror.ErrSyncing) || errors.Is(s.evictions.Err, mirror.ErrSyncing) ||
+		err == nil && len(s.instances) > 0 && s.shards == nil
 	if a.syncingSince = since(a.syncingSince, syncing, s.now); syncing && s.now.Sub(a.syncingSince) < syncPatience {
 		return
 	}
@@ -129,7 +131,7 @@ func (a *Agent) inspect(ctx context.Context) {
 func (a *Agent) checkShards(ctx context.Context) {
 	await(ctx, func() bool {
 		s := a.latest.Load()
-		return len(s.instances) > 0 && !errors.Is(s.unreadable(), mirror.ErrSyncing)
+		return len(s.instances) > 0 && s.applications.Err == nil && !errors.Is(s.unreadable(), mirror.ErrSyncing)
 	})
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		if s := a.latest.Load(); s.applications.Err == nil && s.instancesErr == nil {
@@ -148,9 +150,10 @@ func (a *Agent) renewLease(ctx context.Context) {
 	}
 }
 
+// available also waits for the first report, or the hub could collect before it knows what to hold.
 func (a *Agent) available() bool {
 	s := a.latest.Load()
-	return s.unreadable() == nil && s.guard.Ready && a.alive(nil) == nil
+	return s.unreadable() == nil && s.guard.Ready && a.writer.Informed() && a.alive(nil) == nil
 }
 
 // await returns when the condition holds or the context ends.

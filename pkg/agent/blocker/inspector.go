@@ -22,8 +22,10 @@ const (
 	// Most teardowns end within settleTime, and cost no request.
 	settleTime = 2 * time.Second
 	// A look that finds nothing new doubles the wait for the next, up to maxWait.
-	maxWait  = 5 * time.Minute
+	maxWait = 5 * time.Minute
+	// One look at one Application costs at most this much.
 	maxReads = 500
+	maxLook  = time.Minute
 )
 
 // Inspector looks at the resources of terminating Applications. It reads only their metadata.
@@ -80,6 +82,8 @@ func (i *Inspector) Round(ctx context.Context, applications []*apps.App) {
 // find returns the first terminating object from the highest wave down: Argo CD deletes nothing
 // more while there is one. Failing that, it returns the first that it could not read.
 func (i *Inspector) find(ctx context.Context, app *apps.App) *Object {
+	ctx, cancel := context.WithTimeout(ctx, maxLook)
+	defer cancel()
 	var unread *Object
 	for n, resource := range candidates(app) {
 		live := &metav1.PartialObjectMetadata{}

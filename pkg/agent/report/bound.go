@@ -36,6 +36,20 @@ func fill(status *v1alpha1.ClusterReportStatus, view *View) {
 	status.Applications = fit(byRank(view.Applications), statusBudget-size(status))
 }
 
+// carryCascades gives a report that knows no Application the cascades of the one before it. The hub
+// holds works by those, and a failed read must not lift a hold.
+func carryCascades(status, before *v1alpha1.ClusterReportStatus) {
+	status.Totals.Applications, status.Totals.Cascading = before.Totals.Applications, before.Totals.Cascading
+	status.Totals.States = map[v1alpha1.ApplicationState]int32{v1alpha1.StateUnknown: before.Totals.Applications}
+	var carried []Application
+	for _, app := range before.Applications {
+		if app.Deletion != nil && app.Deletion.Cascades {
+			carried = append(carried, Application{Namespace: app.Namespace, Name: app.Name, State: v1alpha1.StateUnknown, Deletion: app.Deletion})
+		}
+	}
+	status.Applications = fit(byRank(carried), statusBudget-size(status))
+}
+
 // fit takes items until the next would exceed the budget. It passes over one that is outsize.
 func fit[T any](items iter.Seq[T], budget int) []T {
 	var taken []T

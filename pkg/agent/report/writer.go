@@ -43,7 +43,8 @@ type Writer struct {
 	// due holds a token while a write is needed.
 	due chan struct{}
 	// stored is the hub's copy as of the last write, or nil.
-	stored *v1alpha1.ClusterReport
+	stored   *v1alpha1.ClusterReport
+	informed atomic.Bool
 }
 
 // NewWriter returns a Writer for a cluster's report. It tells count the outcome of every write.
@@ -130,6 +131,10 @@ func (w *Writer) write(ctx context.Context, status *v1alpha1.ClusterReportStatus
 func (w *Writer) update(ctx context.Context, base *v1alpha1.ClusterReport, status *v1alpha1.ClusterReportStatus) error {
 	report := &v1alpha1.ClusterReport{ObjectMeta: *base.ObjectMeta.DeepCopy(), Status: *status.DeepCopy()}
 	report.Status.HeartbeatTime = new(metav1.Now())
+	sighted := meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ReportAgentReporting)
+	if !sighted {
+		carryCascades(&report.Status, &base.Status)
+	}
 	// Starting from the stored conditions keeps their transition times, across restarts too.
 	report.Status.Conditions = slices.DeleteFunc(slices.Clone(base.Status.Conditions), func(c metav1.Condition) bool {
 		return meta.FindStatusCondition(status.Conditions, c.Type) == nil
@@ -141,8 +146,12 @@ func (w *Writer) update(ctx context.Context, base *v1alpha1.ClusterReport, statu
 		return err
 	}
 	w.stored = report
+	w.informed.Store(sighted)
 	return nil
 }
+
+// Informed is true when the hub's copy, as of the last write, rests on a read of every Application.
+func (w *Writer) Informed() bool { return w.informed.Load() }
 
 // watch asks for a write when the hub's copy is deleted, wiped by a restore or marked silent. It
 // is a shortcut: without it the next heartbeat mends those.

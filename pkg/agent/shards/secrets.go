@@ -3,11 +3,13 @@ package shards
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/argoproj/argo-cd/v3/common"
 	argov1 "github.com/argoproj/argo-cd/v3/pkg/apis/application/v1alpha1"
 	"github.com/argoproj/argo-cd/v3/util/db"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -15,6 +17,8 @@ import (
 	"open-cluster-management.io/gitops-gc/pkg/agent/mirror"
 	"open-cluster-management.io/gitops-gc/pkg/shard"
 )
+
+const firstReadWait = 5 * time.Second
 
 // secretWatch follows the cluster Secrets of one instance. A nil one reads nothing.
 type secretWatch struct {
@@ -62,11 +66,14 @@ func (w *secretWatch) clusters(ctx context.Context, instance *discovery.Instance
 	if w == nil {
 		return nil
 	}
-	snapshot := w.mirror.Snapshot()
+	// Without the first read, a paused cluster would look unowned and stale for a round.
+	var snapshot mirror.Snapshot[*argov1.Cluster]
+	_ = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, firstReadWait, true, func(context.Context) (bool, error) {
+		snapshot = w.mirror.Snapshot()
+		return !errors.Is(snapshot.Err, mirror.ErrSyncing), nil
+	})
 	if snapshot.Err != nil {
-		if !errors.Is(snapshot.Err, mirror.ErrSyncing) {
-			log.FromContext(ctx).V(1).Info("Judging shards by claims alone", "cause", snapshot.Err)
-		}
+		log.FromContext(ctx).V(1).Info("Judging shards by claims alone", "cause", snapshot.Err)
 		return nil
 	}
 	basis := clustersBasis{snapshot.Version, !instance.InClusterDisabled, instance.Settings.Shards, instance.Settings.Algorithm}

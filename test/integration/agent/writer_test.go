@@ -70,6 +70,21 @@ func TestAnUnreachableHubGetsTheLatestReportWhenItIsBack(t *testing.T) {
 	await(t, report, agentlab.State("a", "b", v1alpha1.StateStale))
 }
 
+func TestABlindAgentKeepsTheCascadesThatTheHubHoldsBy(t *testing.T) {
+	t.Parallel()
+	writer, report := startWriter(t, "blind", time.Hour, &link{})
+	impact := &v1alpha1.DeletionImpact{Cascades: true, SharedNamespaces: []string{"common"}}
+	require.False(t, writer.Informed())
+	writer.Offer(statusWith(agentreport.Application{Namespace: "a", Name: "b", State: v1alpha1.StateFresh, Deletion: impact}))
+	require.Eventually(t, writer.Informed, lab.Timeout, 10*time.Millisecond)
+
+	writer.Offer(agentreport.Build(&agentreport.View{
+		Blind: agentreport.Doubt{Reason: v1alpha1.ReportReasonUnreadable}, Guard: metav1.Condition{Status: "False", Reason: "Off"},
+	}))
+	status := await(t, report, agentlab.Condition(v1alpha1.ReportAgentReporting, "Unknown", ""), agentlab.State("a", "b", v1alpha1.StateUnknown))
+	assert.Equal(t, impact, status.Applications[0].Deletion)
+}
+
 func TestTheReportIsMendedWithoutWaitingForTheHeartbeat(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()

@@ -16,9 +16,7 @@ import (
 func init() {
 	register(scene{
 		name: "order", title: "an operator is removed before its tenant has finished", order: 30, play: playOrder,
-		configure: func(options *fleet.Options) {
-			options.HubController, options.Hub.Controllers = &argocd.ControllerOptions{}, fleet.AddonControllers
-		},
+		configure: func(options *fleet.Options) { options.HubController = &argocd.ControllerOptions{} },
 	})
 }
 

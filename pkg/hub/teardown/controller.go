@@ -47,7 +47,7 @@ type Controller struct {
 	Options
 	keeper *admission.Keeper
 	queue  workqueue.TypedRateLimitingInterface[types.NamespacedName]
-	// releases spaces the releases of one Application, whose set may wipe the annotation each time.
+	// releases spaces the releases of one Application, which the cache may still show as held.
 	releases *flowcontrol.Backoff
 
 	mu       sync.Mutex

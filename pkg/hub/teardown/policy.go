@@ -30,14 +30,21 @@ func Policy() *admission.Spec {
 	label := func(key string) string {
 		return fmt.Sprintf("oldObject.metadata.?labels[?%s].orValue('')", admission.Quote(key))
 	}
-	finalizer := admission.Quote(propagation.ResourcesFinalizer)
+	finalized := func(object string) string {
+		return fmt.Sprintf("(%s in %s.metadata.?finalizers.orValue([]))", admission.Quote(propagation.ResourcesFinalizer), object)
+	}
+	released := func(object string) string {
+		return fmt.Sprintf("(%s in %s.metadata.?annotations.orValue({}))", admission.Quote(v1alpha1.ReleasedAnnotation), object)
+	}
 	holds := strings.Join([]string{
 		"has(oldObject.metadata.deletionTimestamp)",
-		finalizer + " in oldObject.metadata.?finalizers.orValue([])",
-		"!(" + finalizer + " in object.metadata.?finalizers.orValue([]))",
+		finalized("oldObject"),
+		"!" + released("object"),
+		// Either the finalizer leaves before the release, or the release is taken back. A set that wants
+		// the Application again wipes its annotations, and would win that race against the producer.
+		released("oldObject") + " == " + finalized("object"),
 		annotation(propagation.ClusterAnnotation) + " != ''",
 		fmt.Sprintf("(%s.matches('^[+-]?[0-9]{1,18}$') || %s == 'true')", annotation(propagation.SyncWaveAnnotation), label(v1alpha1.WaitForTeardownLabel)),
-		fmt.Sprintf("![object, oldObject].exists(app, %s in app.metadata.?annotations.orValue({}))", admission.Quote(v1alpha1.ReleasedAnnotation)),
 	}, "\n&& ")
 
 	return &admission.Spec{
@@ -46,8 +53,9 @@ func Policy() *admission.Spec {
 			FailurePolicy: new(admissionv1.Ignore),
 			MatchConstraints: admission.Match(admissionv1.Update, metav1.GroupResource{Group: foreign.ApplicationKind.Group, Resource: "applications"},
 				metav1.LabelSelectorRequirement{Key: propagation.PullLabel, Operator: metav1.LabelSelectorOpIn, Values: admission.TrueValues}),
-			MatchConditions: []admissionv1.MatchCondition{{Name: "finalizer-leaves-before-the-release", Expression: holds}},
-			Validations: admission.Refuse(fmt.Sprintf("'this Application stays until its ManifestWork for cluster ' + %s + %s",
+			MatchConditions: []admissionv1.MatchCondition{{Name: "breaks-the-order-of-teardown", Expression: holds}},
+			Validations: admission.Refuse(fmt.Sprintf("%s ? %s : 'this Application stays until its ManifestWork for cluster ' + %s + %s",
+				released("oldObject"), admission.Quote("this Application is released and about to go, so it keeps annotation "+v1alpha1.ReleasedAnnotation),
 				annotation(propagation.ClusterAnnotation),
 				admission.Quote(" is gone. Its Events say what that waits for. To let it go now, annotate it "+v1alpha1.ReleasedAnnotation+"=true"))),
 		},

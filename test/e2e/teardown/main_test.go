@@ -19,6 +19,7 @@ import (
 
 	"open-cluster-management.io/gitops-gc/pkg/admission"
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
+	"open-cluster-management.io/gitops-gc/pkg/hub/teardown"
 	"open-cluster-management.io/gitops-gc/test/lab"
 	"open-cluster-management.io/gitops-gc/test/lab/argocd"
 	"open-cluster-management.io/gitops-gc/test/lab/fleet"
@@ -45,6 +46,8 @@ func TestMain(m *testing.M) {
 	lab.Main(m, func(ctx context.Context, l *lab.Lab) (err error) {
 		if f, err = fleet.Start(ctx, l, fleet.Options{
 			Clusters: []string{"east"}, Hub: lab.ClusterOptions{Controllers: fleet.AddonControllers}, HubController: &argocd.ControllerOptions{},
+			// On a busy machine the first look at a parent can time out, and the default waits minutes for the next.
+			HubArgoCD: argocd.Options{Settings: map[string]string{"timeout.reconciliation": "15s", "timeout.reconciliation.jitter": "0s"}},
 		}); err != nil {
 			return err
 		}
@@ -114,6 +117,9 @@ func TestTeardown(t *testing.T) {
 	agent, err = addons.Enable(ctx, fleet.Addon(east.Name))
 	require.NoError(t, err)
 	awaitGuard(t, admission.ReasonEnforcing)
+	awaitSummary(t, "ordered teardown to be in force", func(status *v1alpha1.CollectionPolicyStatus) bool {
+		return meta.IsStatusConditionTrue(status.Conditions, teardown.ConditionType)
+	})
 	t.Run("on", func(t *testing.T) {
 		faults.run(t, true)
 		drills{"flip-back": flipBack}.run(t, true)
@@ -131,6 +137,18 @@ func awaitReport(t *testing.T, what string, check func(*v1alpha1.ClusterReportSt
 			return err
 		}
 		return fmt.Errorf("the report has %v and %v", report.Status.Conditions, report.Status.SharedNamespaces)
+	})
+}
+
+// awaitSummary waits until the CollectionPolicy's status passes check.
+func awaitSummary(t *testing.T, what string, check func(*v1alpha1.CollectionPolicyStatus) bool) {
+	t.Helper()
+	lab.Eventually(t, what, func() error {
+		policy := &v1alpha1.CollectionPolicy{}
+		if err := f.Hub.Client.Get(t.Context(), client.ObjectKey{Name: v1alpha1.PolicyName}, policy); err != nil || check(&policy.Status) {
+			return err
+		}
+		return fmt.Errorf("the status has %v and %v", policy.Status.Conditions, policy.Status.Findings)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -118,8 +119,13 @@ func uninstall(t *testing.T) {
 	require.NoError(t, w.Deploy(ctx, w.Operator, w.Tenant))
 	shared := deployShared(t, east.ArgoCD, "uninstall-shared", true)
 	require.NoError(t, f.Hub.Client.Delete(ctx, w.Tenant))
-	_, err := w.WaitExplained(ctx)
+	message, err := w.WaitExplained(ctx)
 	require.NoError(t, err)
+	awaitSummary(t, "the status to show the wait", func(status *v1alpha1.CollectionPolicyStatus) bool {
+		return slices.ContainsFunc(status.Findings, func(finding v1alpha1.Finding) bool {
+			return finding.Topic == v1alpha1.TopicHubTeardowns && finding.Examples[0].Message == message
+		})
+	})
 
 	_, err = f.Hub.Helm(ctx, "uninstall", lab.Release, "--namespace", lab.ManagerNamespace)
 	require.NoError(t, err)

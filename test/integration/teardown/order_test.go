@@ -168,10 +168,13 @@ func TestOrder(t *testing.T) {
 		require.NoError(t, patch(t, d.work, noFinalizers))
 		d.awaitRelease(teardown.ReasonWorkGone)
 		// An ApplicationSet that wants the Application back overwrites its annotations.
-		require.NoError(t, patch(t, d.app, fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, v1alpha1.ReleasedAnnotation)))
-		d.awaitRelease(teardown.ReasonWorkGone)
-		_, waits := d.wait(controller)
-		assert.False(t, waits)
+		assert.ErrorContains(t, patch(t, d.app, fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, v1alpha1.ReleasedAnnotation)), "about to go")
+		lab.Eventually(t, "the wait to end", func() error {
+			if wait, waits := d.wait(controller); waits {
+				return errors.New(wait.Message)
+			}
+			return nil
+		})
 	})
 	t.Run("the label orders one without a wave, and a person can release it", func(t *testing.T) {
 		d := depart(t, "labelled", func(d *departure) {

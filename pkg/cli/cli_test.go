@@ -242,7 +242,7 @@ east     c-12345       Evicting       -
 east     (3-unlisted)  Stale          -
   The cluster's report is full, and only counts these.
 `}, run(t, files, "apps -f -"))
-	assert.Equal(t, "CLUSTER ARGOCD SHARD DESTINATION STATE SINCE east argocd 1 in-cluster Unowned 2d2h Nobody claims it. Restart shard 1.", flat(run(t, files, "shards -f -").out))
+	assert.Equal(t, "CLUSTER SHARD DESTINATION STATE SINCE east 1 in-cluster Unowned 2d2h Argo CD in argocd: Nobody claims it. Restart shard 1.", flat(run(t, files, "shards -f -").out))
 	assert.Equal(t, "west argocd/normal-west Fresh -", flat(run(t, files, "apps --all --no-headers -n west -f -").out))
 	for _, format := range []string{"wide", "json", "yaml", "jsonpath={.items[*].status.applications[*].message}"} {
 		r := run(t, files, "apps -f - -o "+format)

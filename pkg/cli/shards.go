@@ -24,7 +24,7 @@ List of ClusterReports, cut down to what is listed.`,
 
   # Follow the repair of the hub's own Argo CD
   kubectl gitops-gc shards --cluster local-cluster --watch`,
-	}, "ARGOCD", "SHARD", "DESTINATION")
+	}, "SHARD", "DESTINATION")
 }
 
 func shardLines(report *source.Report) (lines []line, part v1alpha1.ClusterReportStatus) {
@@ -35,12 +35,12 @@ func shardLines(report *source.Report) (lines []line, part v1alpha1.ClusterRepor
 			shard = fmt.Sprint(*f.Shard)
 		}
 		lines = append(lines, line{
-			subject: []string{f.Instance, shard, f.Destination}, id: string(f.Reason),
-			state: string(f.Reason), since: f.Since.Time, message: f.Message + " " + f.Remedy, tone: screen.Bad,
+			subject: []string{shard, f.Destination}, id: f.Instance + "/" + string(f.Reason),
+			state: string(f.Reason), since: f.Since.Time, message: fmt.Sprintf("Argo CD in %s: %s %s", f.Instance, f.Message, f.Remedy), tone: screen.Bad,
 		})
 	}
 	if n := int(report.Status.Totals.ShardFindings) - len(part.Shards); n > 0 {
-		lines = append(lines, unlisted(n, 3, v1alpha1.ReasonOther))
+		lines = append(lines, unlisted(n, 2, v1alpha1.ReasonOther))
 	}
 	return lines, part
 }

@@ -155,7 +155,7 @@ func (c *statusCommand) printTotals(s *source.Summary) {
 	if clusters := status.Clusters; slices.Contains(s.Gaps.Lacking, orphan.Addons) {
 		line("Clusters", fmt.Sprint(clusters.Total, " in the files"))
 	} else {
-		line("Clusters", fmt.Sprint(clusters.Total), fmt.Sprint(clusters.Enabled, " with the add-on"),
+		line("Clusters", fmt.Sprint(clusters.Total), fmt.Sprint(clusters.Enabled, " with add-on"),
 			ifAny(clusters.Reporting, "reporting"), ifAny(clusters.Silent, "silent"), ifAny(clusters.Guarded, "guarded"))
 	}
 	if apps := status.Applications; apps.Total > 0 {

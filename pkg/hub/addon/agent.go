@@ -45,7 +45,7 @@ func (a *agentAddon) config(addon *addonv1alpha1.ManagedClusterAddOn) (addonv1al
 	if config != nil {
 		spec = config.Spec
 	}
-	spec.AgentInstallNamespace = cmp.Or(spec.AgentInstallNamespace, addon.Spec.InstallNamespace, DefaultNamespace)
+	spec.AgentInstallNamespace = cmp.Or(spec.AgentInstallNamespace, DefaultNamespace)
 	return spec, nil
 }
 

@@ -121,7 +121,7 @@ func awaitInstallation(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	addons := addonv1alpha1.SchemeGroupVersion.WithResource("clustermanagementaddons")
+	addons := schema.GroupVersion(addonv1alpha1.GroupVersion).WithResource("clustermanagementaddons")
 	crds := apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
 	if err := awaitObject(ctx, client, crds, addons.GroupResource().String()); err != nil {
 		return err

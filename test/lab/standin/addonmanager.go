@@ -95,7 +95,7 @@ func (p defaultsPublisher) Reconcile(ctx context.Context, owner *addonv1alpha1.C
 	if len(owner.Status.DefaultConfigReferences) > 0 {
 		return reconcile.Result{}, nil
 	}
-	for _, supported := range owner.Spec.SupportedConfigs {
+	for _, supported := range owner.Spec.SupportedConfigs { //nolint:staticcheck // Its successor is only in v1beta1.
 		if supported.DefaultConfig != nil {
 			owner.Status.DefaultConfigReferences = append(owner.Status.DefaultConfigReferences, addonv1alpha1.DefaultConfigReference{
 				ConfigGroupResource: supported.ConfigGroupResource,

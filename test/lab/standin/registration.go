@@ -102,7 +102,7 @@ func (a *registrationAgent) register(ctx context.Context, addon *addonv1alpha1.M
 	if err := a.spoke.Get(ctx, client.ObjectKey{Name: secret.Namespace}, &corev1.Namespace{}); err != nil {
 		return err
 	}
-	csr, key, err := NewAddonRequest(addon.Namespace, addon.Name, addon.Status.Registrations[0].Subject)
+	csr, key, err := NewAddonRequest(addon.Namespace, addon.Name, addon.Status.Registrations[0].Subject) //nolint:staticcheck // Its successor is only in v1beta1.
 	if err != nil {
 		return err
 	}

@@ -145,7 +145,7 @@ func (a *Agent) describeApplication(s *scene, app *apps.App, controllers map[*di
 		State: verdict.State, Since: report.Time(verdict.Since), Message: verdict.Message, Pending: verdict.Pending,
 	}
 	// A terminating pull-model Application waits for its work, and the manager reports on that.
-	if app.Terminating() && !(app.Pulled && app.Paused) {
+	if app.Terminating() && (!app.Pulled || !app.Paused) {
 		object, looked := a.inspector.Blocker(app.UID)
 		teardown := blocker.Explain(app, instance != nil || s.instancesErr != nil, object, looked)
 		teardown.Stuck = s.now.Sub(app.Deleted) > a.options.StuckAfter

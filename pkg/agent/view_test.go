@@ -39,17 +39,17 @@ func TestDeletionImpact(t *testing.T) {
 			{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: "stays"},
 		}},
 	}
-	impactUnder := func(guarded bool) *v1alpha1.DeletionImpact {
-		return viewOf(&scene{applications: holding(app), guard: GuardState{
-			Condition: metav1.Condition{Status: metav1.ConditionTrue},
-			Shared:    []v1alpha1.SharedNamespace{{Name: "common", Guarded: guarded}, {Name: "visited"}},
-		}}).Applications[0].Deletion
+	impactUnder := func(guard GuardState) *v1alpha1.DeletionImpact {
+		return viewOf(&scene{applications: holding(app), guard: guard}).Applications[0].Deletion
 	}
-	assert.Equal(t, &v1alpha1.DeletionImpact{Cascades: true, Resources: 4, Volumes: 1, Namespaces: 2, SharedNamespaces: []string{"common"}}, impactUnder(true))
-	assert.True(t, impactUnder(false).Unguarded)
+	optedOut := GuardState{Impact: func(string, string) ([]string, bool) { return []string{"common"}, true }}
+	assert.Equal(t, &v1alpha1.DeletionImpact{
+		Cascades: true, Resources: 4, Volumes: 1, Namespaces: 2, SharedNamespaces: []string{"common"}, Unguarded: true,
+	}, impactUnder(optedOut))
+	assert.Equal(t, []string{"common", "own"}, impactUnder(GuardState{}).SharedNamespaces, "while the guard cannot tell, any may be shared")
 
 	app.OwnerReferences = nil
-	assert.Nil(t, impactUnder(true), "no work delivered it")
+	assert.Nil(t, impactUnder(optedOut), "no work delivered it")
 }
 
 func TestAPullModelApplicationOnTheHubIsNoProblem(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
@@ -80,7 +81,7 @@ func (c *controlPlane) newHub(t *testing.T, manager lab.Command) *sim.Hub {
 		"--kubeconfig=" + path, "--namespace=" + lab.ManagerNamespace, "--leader-elect=true",
 		"--metrics-bind-address=0", "--health-probe-bind-address=0",
 	}
-	hub := &sim.Hub{Cluster: c.Cluster, Proxy: faulty, Oracle: oracle.New(c.etcd), Managers: &sim.Managers{Cluster: c.Cluster, Command: manager}}
+	hub := &sim.Hub{Cluster: c.Cluster, Proxy: faulty, Patience: 8 * time.Second, Oracle: oracle.New(c.etcd), Managers: &sim.Managers{Cluster: c.Cluster, Command: manager}}
 	must(t, hub.Prepare(t.Context()))
 	must(t, hub.Oracle.Load(t.Context()))
 	return hub

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
 	"open-cluster-management.io/gitops-gc/test/lab"
@@ -45,7 +46,7 @@ var mutants = []struct {
 	about  string
 	breaks []v1alpha1.Reason
 }{
-	{"Live re-check", "lie in wait", nil},
+	{"Live re-check", "by a live finalizer", nil},
 	{"Live wave order", "-w1", []v1alpha1.Reason{v1alpha1.ReasonWaveOrder}},
 	{"Live breaker", "the other Applications", []v1alpha1.Reason{v1alpha1.ReasonBreakerOpen}},
 	{"Keep", "by keep", []v1alpha1.Reason{v1alpha1.ReasonKeep}},
@@ -95,6 +96,8 @@ func TestMutants(t *testing.T) {
 				plan = plan.About(mutant.about)
 			}
 			hub := plane.newHub(t, lab.Command{Path: binary, Env: []string{"WITHOUT=" + mutant.without}})
+			// A hold that is lifted before a slow mutant gets to it would let the mutant pass.
+			hub.Patience = 45 * time.Second
 			_, err := run(t, hub, plan, func(*oracle.Violation) bool { return true })
 			violation, caught := errors.AsType[*oracle.Violation](err)
 			switch {

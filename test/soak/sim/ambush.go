@@ -70,12 +70,12 @@ func (s *story) ambush(t trap) {
 	}})
 }
 
-// await pauses a story, or the faults, until the manager has done something, or for as long as a slow one might take.
+// await pauses a story, or the faults, until the manager has done something, or until the hub runs out of patience.
 func await(done func(*Hub) bool) action {
 	return func(ctx context.Context, h *Hub) error {
 		h.api.RUnlock()
 		defer h.api.RLock()
-		for end := time.Now().Add(8 * time.Second); ctx.Err() == nil && time.Now().Before(end) && !done(h); {
+		for end := time.Now().Add(h.Patience); ctx.Err() == nil && time.Now().Before(end) && !done(h); {
 			time.Sleep(50 * time.Millisecond)
 		}
 		return ctx.Err()

@@ -25,6 +25,8 @@ type Hub struct {
 	Proxy    *proxy.Proxy
 	Managers *Managers
 	Oracle   *oracle.Oracle
+	// Patience is how long a step waits for the manager.
+	Patience time.Duration
 	// Ambushes counts the changes that were made between a manager's verdict and its last look.
 	Ambushes atomic.Int64
 

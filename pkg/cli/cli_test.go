@@ -93,15 +93,16 @@ func TestFilters(t *testing.T) {
 	}
 }
 
-func cluster(name, resourceVersion, available string) string {
+// available is a copy of a ManagedCluster that is newer than the sample's.
+func available(name string) string {
 	return fmt.Sprintf(`
 ---
-{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: %s, resourceVersion: %q},
- status: {conditions: [{type: ManagedClusterConditionAvailable, status: %q}]}}`, name, resourceVersion, available)
+{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: %s, resourceVersion: "9000"},
+ status: {conditions: [{type: ManagedClusterConditionAvailable, status: "True"}]}}`, name)
 }
 
 func TestWhatADumpLacksIsNoHold(t *testing.T) {
-	newer := cluster("east", "9000", "True")
+	newer := available("east")
 	// The newer copy counts, before the older one or after it.
 	for _, files := range []string{"-f - -f " + sample, "-f " + sample + " -f -"} {
 		r := run(t, newer, "orphans "+files)
@@ -119,7 +120,7 @@ func TestWhatADumpLacksIsNoHold(t *testing.T) {
 }
 
 func TestAPartialDumpDoesNotLookLikeADeletion(t *testing.T) {
-	partial := cluster("east", "9000", "True") + `
+	partial := available("east") + `
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: other}}
 ---
@@ -178,7 +179,7 @@ func TestBadInputGetsOneLine(t *testing.T) {
 	}
 	for _, command := range []string{"orphans", "status", "check", "explain byserver-east"} {
 		failsWith(t, run(t, strings.ReplaceAll(sampleText(t), "\n  kind: Application\n", "\n  kind: Other\n"), command+" -f -"), "the files hold no applications")
-		failsWith(t, run(t, cluster("east", "1", "True"), command+" -f -"), "the files hold no manifestworks")
+		failsWith(t, run(t, available("east"), command+" -f -"), "the files hold no manifestworks")
 	}
 }
 
@@ -254,7 +255,7 @@ east     (3-unlisted)  Stale          -
 
 func TestASilentAgentIsNeverHealthy(t *testing.T) {
 	for age, silent := range map[time.Duration]bool{time.Minute: false, time.Hour: true} {
-		files := cluster("west", "9000", "True") + report("west", time.Now().Add(-age), healthy)
+		files := available("west") + report("west", time.Now().Add(-age), healthy)
 		for _, command := range []string{"apps --all", "shards", "check"} {
 			r := run(t, files, command+" --cluster west -f - -f "+sample)
 			assert.Equal(t, silent, r.code != 0, command)

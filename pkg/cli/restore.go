@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -136,7 +137,7 @@ func (c *restoreCommand) step(record *v1alpha1.Orphan) (step, error) {
 	annotations[v1alpha1.KeepAnnotation] = "true"
 	delete(annotations, v1alpha1.ApprovedAnnotation)
 	delete(work.Object, "metadata")
-	work.SetGroupVersionKind(workv1.SchemeGroupVersion.WithKind("ManifestWork"))
+	work.SetGroupVersionKind(schema.GroupVersion(workv1.GroupVersion).WithKind("ManifestWork"))
 	work.SetNamespace(s.work.Namespace)
 	work.SetName(s.work.Name)
 	work.SetLabels(labels)

@@ -172,7 +172,7 @@ func (r *rig) dump(b *testing.B) {
 	fmt.Fprint(out, "apiVersion: v1\nitems:\n")
 	for _, kind := range []schema.GroupVersionKind{
 		foreign.ApplicationKind, foreign.ApplicationSetKind, foreign.PlacementKind, foreign.PlacementKind.GroupVersion().WithKind("PlacementDecision"),
-		workv1.SchemeGroupVersion.WithKind("ManifestWork"), clusterv1.SchemeGroupVersion.WithKind("ManagedCluster"),
+		schema.GroupVersion(workv1.GroupVersion).WithKind("ManifestWork"), schema.GroupVersion(clusterv1.GroupVersion).WithKind("ManagedCluster"),
 	} {
 		require.NoError(b, r.writeItems(b.Context(), out, kind))
 	}

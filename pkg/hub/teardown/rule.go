@@ -109,7 +109,7 @@ func (f *facts) wait(now time.Time) Wait {
 }
 
 func waitOf(app *propagation.Application, reason v1alpha1.Reason, cause string) Wait {
-	name := app.NamespacedName.String()
+	name := app.String()
 	if app.Wave != nil {
 		name += fmt.Sprintf(" (wave %d)", *app.Wave)
 	}

@@ -25,6 +25,7 @@ type Spec struct {
 // Why a policy is, or is not, in force.
 const (
 	ReasonEnforcing    = "Enforcing"
+	ReasonAuditing = "Auditing"
 	ReasonInstalling   = "Installing"
 	ReasonOff          = "Off"
 	ReasonUnsupported  = "Unsupported"

@@ -10,7 +10,7 @@ import (
 	"open-cluster-management.io/gitops-gc/pkg/version"
 )
 
-const metricPrefix = "gitops_gc_agent_"
+const metricPrefix = "gitopsgc_agent_"
 
 func gauges(name, help string, labels ...string) *prometheus.GaugeVec {
 	return promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{Name: metricPrefix + name, Help: help}, labels)

@@ -68,10 +68,10 @@ func ReportOf(r *v1alpha1.ClusterReport) *orphan.Report {
 }
 
 // heard takes the API server's stamp on the agent's last write, since the cluster's clock may be
-// anywhere. Only a dump, which has no managed fields, is left with the agent's own word.
+// anywhere. Without managed fields, as in a dump, the agent's own word counts up to the present.
 func heard(r *v1alpha1.ClusterReport) time.Time {
 	if len(r.ManagedFields) == 0 && r.Status.HeartbeatTime != nil {
-		return r.Status.HeartbeatTime.Time
+		return orphan.Earliest(r.Status.HeartbeatTime.Time, time.Now())
 	}
 	last := r.CreationTimestamp.Time
 	for _, entry := range r.ManagedFields {

@@ -86,9 +86,11 @@ func TestConfigMaps(t *testing.T) {
 }
 
 func TestHeardIsTheHubsClock(t *testing.T) {
-	at := func(hour int) *metav1.Time { return new(metav1.Date(2027, 1, 2, hour, 0, 0, 0, time.UTC)) }
+	at := func(hour int) *metav1.Time { return new(metav1.Date(2025, 1, 2, hour, 0, 0, 0, time.UTC)) }
 	report := &v1alpha1.ClusterReport{Status: v1alpha1.ClusterReportStatus{HeartbeatTime: at(23)}}
 	require.Equal(t, at(23).Time, heard(report))
+	report.Status.HeartbeatTime = new(metav1.NewTime(time.Now().Add(time.Hour)))
+	require.False(t, heard(report).After(time.Now()))
 	report.ManagedFields = []metav1.ManagedFieldsEntry{
 		{Manager: v1alpha1.AgentFieldOwner, Subresource: "status", Time: at(1)},
 		{Manager: v1alpha1.ManagerFieldOwner, Subresource: "status", Time: at(2)},

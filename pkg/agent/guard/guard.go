@@ -30,11 +30,8 @@ import (
 // Owner is the agent's ClusterRole. The add-on delivers it, so the policy goes with the add-on.
 const Owner = "gitops-gc-agent"
 
-// Why the guard is not in force, besides the reasons of package admission.
-const (
-	ReasonAuditing = "Auditing"
-	ReasonNoArgoCD = "NoArgoCD"
-)
+// ReasonNoArgoCD is why the guard is not in force, besides the reasons of package admission.
+const ReasonNoArgoCD = "NoArgoCD"
 
 // Guard implements agent.Guard.
 type Guard struct {
@@ -170,7 +167,7 @@ func (g *Guard) status(argoCD bool) admission.Status {
 		// Argo CD has only just appeared.
 		return admission.Installing
 	case status.InForce() && g.mode == ModeAudit:
-		return admission.Status{Reason: ReasonAuditing, Cause: "the agent runs with --guard=audit, which warns and does not refuse"}
+		return admission.Status{Reason: admission.ReasonAuditing, Cause: "the agent runs with --guard=audit, which warns and does not refuse"}
 	}
 	return status
 }

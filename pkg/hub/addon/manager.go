@@ -29,8 +29,8 @@ import (
 const (
 	// Enabling a cluster takes about eight writes. This budget is the add-on's own, and is small so
 	// that enabling a whole fleet leaves the API server to the collector.
-	requestsPerSecond = 25
-	requestBurst      = 50
+	requestsPerSecond = 50
+	requestBurst      = 100
 
 	retryPeriod = 30 * time.Second
 )

@@ -25,7 +25,7 @@ var (
 	guardFaults  = []string{admission.ReasonForbidden, admission.ReasonFailed}
 	guardNotices = []string{
 		admission.ReasonOff, admission.ReasonUnsupported, admission.ReasonInstalling, admission.ReasonUninstalling,
-		"Auditing", v1alpha1.ReportReasonNoArgoCD,
+		admission.ReasonAuditing, v1alpha1.ReportReasonNoArgoCD,
 	}
 )
 

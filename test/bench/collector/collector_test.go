@@ -17,6 +17,7 @@ import (
 
 var (
 	scale = flag.Float64("scale", 1, "multiplies the larger dimension of each fleet")
+	pprof = flag.String("pprof", "0", "the manager's --pprof-bind-address")
 	idle  = flag.Duration("idle", 65*time.Second, "how long requests are counted while nothing changes")
 )
 

@@ -98,6 +98,7 @@ func (w *world) simulateAgents() *atomic.Int64 {
 		w.press.Stamp(plate, plateCluster, clusterName(c))
 	}
 	w.must(w.press.Flush(w.ctx))
+	w.caughtUp()
 
 	var written atomic.Int64
 	ctx, stop := context.WithCancel(w.ctx)

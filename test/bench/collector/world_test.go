@@ -16,7 +16,6 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -161,19 +160,16 @@ func (w *world) schedule(set int) error {
 		w.hub.Healthy(w.ctx, stage.Set(namespace, setName(set), ""), len(apps), apps...))
 }
 
-// caughtUp waits until the API server's own caches have taken in what went straight to etcd.
+// caughtUp waits until the API server's own caches have taken in what went straight to etcd, which
+// shows as its CPU falling idle.
 func (w *world) caughtUp() {
-	for _, kind := range []schema.GroupVersionKind{
-		{Group: "work.open-cluster-management.io", Version: "v1", Kind: "ManifestWorkList"},
-		{Group: "argoproj.io", Version: "v1alpha1", Kind: "ApplicationList"},
-	} {
-		lab.Eventually(w, "a consistent list", func() error {
-			list := &metav1.PartialObjectMetadataList{}
-			list.SetGroupVersionKind(kind)
-			return w.hub.Client.List(w.ctx, list, client.InNamespace(clusterName(0)))
-		})
+	for calm := 0; calm < 3; {
+		before := cpuSeconds(w.B, w.cluster.APIServer)
+		time.Sleep(time.Second)
+		if calm++; cpuSeconds(w.B, w.cluster.APIServer)-before > 0.1 {
+			calm = 0
+		}
 	}
-	time.Sleep(5 * time.Second)
 }
 
 func (w *world) spots(keep func(spot) bool) []spot {
@@ -233,7 +229,7 @@ func (w *world) keptTheRest() {
 }
 
 func (w *world) startManager(args ...string) *lab.Service {
-	manager, err := w.cluster.StartManager(w.ctx, lab.ServiceOptions{Args: args})
+	manager, err := w.cluster.StartManager(w.ctx, lab.ServiceOptions{Args: append(args, "--pprof-bind-address="+*pprof)})
 	w.must(err)
 	return manager
 }

@@ -76,8 +76,8 @@ func TestFromNoArgoCDToBadReplies(t *testing.T) {
 	}
 	metrics, err := lab.HTTPGet(ctx, agent.MetricsURL)
 	require.NoError(t, err)
-	assert.Contains(t, metrics, `gitops_gc_agent_applications{state="Fresh"} 1`)
-	assert.Contains(t, metrics, `gitops_gc_agent_condition{status="Unknown",type="ShardsHealthy"} 1`)
+	assert.Contains(t, metrics, `gitopsgc_agent_applications{state="Fresh"} 1`)
+	assert.Contains(t, metrics, `gitopsgc_agent_condition{status="Unknown",type="ShardsHealthy"} 1`)
 	assert.NoError(t, agent.Stop(), "a clean shutdown")
 }
 

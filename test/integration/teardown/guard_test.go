@@ -91,7 +91,7 @@ func TestGuard(t *testing.T) {
 	awaitRefusal(t, argoCD, "shared", "by Application team-a/b")
 
 	running = startGuard(t, identity, guard.ModeAudit)
-	state = running.await(t, guard.ReasonAuditing)
+	state = running.await(t, admission.ReasonAuditing)
 	assert.Equal(t, metav1.ConditionFalse, state.Condition.Status)
 	assert.Contains(t, state.Shared, v1alpha1.SharedNamespace{Name: "shared", Applications: []string{"team-a/b"}}, "a new agent remembers too")
 	awaitAllowed(t, argoCD, "shared")

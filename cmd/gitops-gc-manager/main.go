@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"go.uber.org/zap/zapcore"
@@ -28,6 +29,8 @@ import (
 	"open-cluster-management.io/gitops-gc/pkg/hub/teardown"
 	"open-cluster-management.io/gitops-gc/pkg/version"
 )
+
+const gcPercent = 60
 
 type options struct {
 	manager         ctrl.Options
@@ -71,6 +74,10 @@ func run() error {
 	}
 	ctrl.SetLogger(zap.New(zap.UseFlagOptions(&logging)))
 	klog.SetLogger(ctrl.Log)
+	// Most of the heap is small facts that stay, so collecting earlier costs little CPU.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 
 	config, err := ctrl.GetConfig()
 	if err != nil {

@@ -25,7 +25,7 @@ type Spec struct {
 // Why a policy is, or is not, in force.
 const (
 	ReasonEnforcing    = "Enforcing"
-	ReasonAuditing = "Auditing"
+	ReasonAuditing     = "Auditing"
 	ReasonInstalling   = "Installing"
 	ReasonOff          = "Off"
 	ReasonUnsupported  = "Unsupported"

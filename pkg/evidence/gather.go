@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,7 +19,7 @@ import (
 type Gatherer struct {
 	source    Source
 	placed    memo[types.NamespacedName, *placement]
-	residents memo[string, *residents]
+	residents memo[string, residents]
 }
 
 // NewGatherer starts a round.
@@ -45,6 +46,31 @@ func list[T any](ctx context.Context, f failures, table Table[T], query Query) [
 	facts, err := table.List(ctx, query)
 	f.note(table.Resource(), err)
 	return facts
+}
+
+// Warm makes a live Source's independent reads for one work all at once, so that Gather finds their
+// answers waiting. One by one they would add up: a consistent list alone can take 100 ms.
+func (g *Gatherer) Warm(ctx context.Context, work *propagation.Work, payload *propagation.Payload) {
+	s := g.source
+	var reading sync.WaitGroup
+	for _, read := range []func(failures){
+		func(f failures) { get(ctx, f, s.CRDs, "", string(orphan.Applications)) },
+		func(f failures) { list(ctx, f, s.HubRestores, Query{}) },
+		func(f failures) { list(ctx, f, s.VeleroRestores, Query{}) },
+		func(f failures) { get(ctx, f, s.Clusters, "", work.Namespace) },
+		func(f failures) { get(ctx, f, s.Addons, work.Namespace, v1alpha1.AddonName) },
+		func(f failures) { get(ctx, f, s.Reports, work.Namespace, v1alpha1.ReportName) },
+		func(failures) { g.placement(ctx, work.Set) },
+		func(f failures) {
+			if payload.Cascades {
+				g.residentsOf(ctx, f, work.Namespace)
+			}
+		},
+	} {
+		reading.Go(func() { read(failures{}) })
+	}
+	g.hub(ctx, failures{}, work.Application.Namespace, settingsOr(get(ctx, failures{}, s.Policies, "", v1alpha1.PolicyName)))
+	reading.Wait()
 }
 
 // Gather reads everything for the verdict on one work, except the Tally and the Grace. A nil

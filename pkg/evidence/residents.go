@@ -24,10 +24,8 @@ func traits(app *propagation.Application) [2]trait {
 // residents are the Applications of one cluster, by trait.
 type residents map[trait][]types.NamespacedName
 
-// resident returns another live Application on the work's cluster that has the trait, or nil.
-func (g *Gatherer) resident(ctx context.Context, unread failures, work *propagation.Work, wanted trait) *propagation.Application {
-	cluster := work.Namespace
-	index, err := g.residents.do(cluster, func() (*residents, error) {
+func (g *Gatherer) residentsOf(ctx context.Context, unread failures, cluster string) residents {
+	index, err := g.residents.do(cluster, func() (residents, error) {
 		apps, err := g.source.Applications.List(ctx, Query{Group: cluster})
 		// Sorted, so that a message names the same Application every time.
 		slices.SortFunc(apps, func(a, b *propagation.Application) int {
@@ -39,12 +37,17 @@ func (g *Gatherer) resident(ctx context.Context, unread failures, work *propagat
 				index[t] = append(index[t], app.NamespacedName)
 			}
 		}
-		return &index, err
+		return index, err
 	})
 	unread.note(orphan.Applications, err)
+	return index
+}
 
+// resident returns another live Application on the work's cluster that has the trait, or nil.
+func (g *Gatherer) resident(ctx context.Context, unread failures, work *propagation.Work, wanted trait) *propagation.Application {
+	cluster := work.Namespace
 	// The list only nominates: a live Source may have taken it from a cache.
-	for _, key := range (*index)[wanted] {
+	for _, key := range g.residentsOf(ctx, unread, cluster)[wanted] {
 		if key == work.Application {
 			continue
 		}

@@ -24,14 +24,14 @@ var watchBackoff = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jit
 // watch keeps the cache current until ctx ends. An informer would hide its failures from readers,
 // and would poll for a missing CRD; this marks the cache as failed, and waits for the CRD instead.
 func (c *Cache[T]) watch(ctx context.Context, hub *Client, crds *Cache[Presence]) {
-	source := &cache.ListWatch{
+	source := paged{&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			return c.listDigested(ctx, hub)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			return hub.Watch(ctx, c.emptyList(), append(c.selection(Query{}), &client.ListOptions{Raw: &options})...)
 		},
-	}
+	}}
 	logger := log.FromContext(ctx).WithValues("resource", c.resource)
 	for backoff := watchBackoff; ; {
 		started := time.Now()
@@ -74,13 +74,18 @@ func (c *Cache[T]) wake() {
 	}
 }
 
-// listDigested serves API servers that cannot stream a list. It digests page by page, so that the
-// whole objects are never in memory together.
+// paged keeps the reflector from streaming the first list as a watch, for which the API server copies
+// and flushes every object, and the client parses it several times over.
+type paged struct{ *cache.ListWatch }
+
+func (paged) IsWatchListSemanticsUnSupported() bool { return true }
+
+// listDigested digests page by page, so that the whole objects are never in memory together.
 func (c *Cache[T]) listDigested(ctx context.Context, hub *Client) (*internalversion.List, error) {
 	list := &internalversion.List{}
 	version, err := c.pages(ctx, hub, Query{}, func(object client.Object) {
-		if d := c.digested(object); d.fact != nil {
-			list.Items = append(list.Items, d)
+		if fact := c.digest(object); fact != nil {
+			list.Items = append(list.Items, &digested[T]{key: client.ObjectKeyFromObject(object), fact: fact})
 		}
 	})
 	list.ResourceVersion = version
@@ -95,30 +100,13 @@ type digested[T any] struct {
 
 func (d *digested[T]) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 func (d *digested[T]) DeepCopyObject() runtime.Object   { return new(*d) }
-func (d *digested[T]) GetObjectMeta() metav1.Object {
-	return &metav1.ObjectMeta{Namespace: d.key.Namespace, Name: d.key.Name}
-}
-
-func (c *Cache[T]) digested(item any) *digested[T] {
-	if d, done := item.(*digested[T]); done {
-		return d
-	}
-	object := item.(client.Object)
-	return &digested[T]{key: client.ObjectKeyFromObject(object), fact: c.digest(object)}
-}
 
 // sink lets a reflector write to a Cache.
 type sink[T any] struct{ cache *Cache[T] }
 
-var _ cache.TransformingStore = sink[Presence]{}
-
-func (s sink[T]) Transformer() cache.TransformFunc {
-	return func(item any) (any, error) { return s.cache.digested(item), nil }
-}
-
 func (s sink[T]) Add(item any) error {
-	d := s.cache.digested(item)
-	s.cache.put(d.key, d.fact)
+	object := item.(client.Object)
+	s.cache.put(client.ObjectKeyFromObject(object), s.cache.digest(object))
 	return nil
 }
 
@@ -132,9 +120,8 @@ func (s sink[T]) Delete(item any) error {
 func (s sink[T]) Replace(items []any, _ string) error {
 	facts := make(map[types.NamespacedName]*T, len(items))
 	for _, item := range items {
-		if d := s.cache.digested(item); d.fact != nil {
-			facts[d.key] = d.fact
-		}
+		d := item.(*digested[T])
+		facts[d.key] = d.fact
 	}
 	s.cache.replace(facts, nil)
 	return nil

@@ -27,7 +27,7 @@ func (t Tally) Open(s Settings) bool {
 }
 
 func (t Tally) String() string {
-	return fmt.Sprintf("Unexplained: %d of %d works. Applications left: %d", t.Unexplained+t.Collected, t.Works+t.Collected, t.Applications)
+	return fmt.Sprintf("%d of %d works are Unexplained (Applications left: %d)", t.Unexplained+t.Collected, t.Works+t.Collected, t.Applications)
 }
 
 // Tallied reports whether an orphan counts towards the breaker. One that is kept on purpose, or is

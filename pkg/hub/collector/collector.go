@@ -33,12 +33,13 @@ type Collector struct {
 	planner  *planner
 	recorder *recorder
 	hub      *evidence.Client
+	copies   *copies
 	writer   client.Client
 }
 
 // New makes a Collector.
 func New(store *evidence.Store, hub *evidence.Client, eventRecorder events.EventRecorder) *Collector {
-	c := &Collector{store: store, hub: hub, ledger: newLedger(), writer: client.WithFieldOwner(hub, v1alpha1.ManagerFieldOwner)}
+	c := &Collector{store: store, hub: hub, copies: newCopies(hub), ledger: newLedger(), writer: client.WithFieldOwner(hub, v1alpha1.ManagerFieldOwner)}
 	c.recorder = newRecorder(store, hub, c.writer, c.ledger, eventRecorder)
 	c.planner = newPlanner(store, c.ledger, c.recorder.enqueue)
 	return c

@@ -19,7 +19,7 @@ import (
 
 const (
 	// batchSize is how many deletions share the live reads of their hub, sets and decisions.
-	batchSize = 64
+	batchSize = 256
 	// batchWorkers is how many of a batch have a request under way.
 	batchWorkers = 16
 	// evidenceLifetime is how long live reads may back a deletion. A slow API server gets a retry
@@ -65,6 +65,8 @@ func (c *Collector) collect(ctx context.Context) {
 		return s != nil && s.confirmed
 	}}
 	c.planner.deletions.serve(ctx, batchSize, func(batch []*deletion) {
+		c.recorder.backlog.Add(int64(len(batch)))
+		defer c.recorder.backlog.Add(-int64(len(batch)))
 		saving, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		inParallel(batch, func(d *deletion) {
@@ -106,23 +108,19 @@ func (c *Collector) prepare(ctx context.Context, d *deletion) (result outcome, s
 	if c.stillDue(d.work) == nil {
 		return outcome{}, false
 	}
-	raw, err := c.hub.RawWork(ctx, d.work.NamespacedName)
-	var work *propagation.Work
-	var payload *propagation.Payload
-	if raw != nil {
-		work, payload, err = evidence.ParseWork(raw)
-	}
+	read, err := c.copies.take(ctx, d.work)
 	if err != nil {
 		return failure("read", orphan.Works, err), false
 	}
+	work := read.work
 	// Wave order and the grace period were worked out for the cached work, and hold only for that.
 	if work == nil || work.UID != d.work.UID || work.Generation != d.work.Generation || work.Application != d.work.Application || !work.Deleting.IsZero() {
 		return outcome{}, false
 	}
-	if err := c.save(ctx, work, raw, d.verdict); err != nil {
+	if err := c.save(ctx, work, read.restorable, d.verdict); err != nil {
 		return failure("save the copy in", orphan.Records, err), false
 	}
-	d.work, d.payload = work, payload
+	d.work, d.payload = work, read.payload
 	return outcome{}, true
 }
 
@@ -132,6 +130,7 @@ func (c *Collector) recheckAndDelete(ctx context.Context, gatherer *evidence.Gat
 	if err := c.catchUp(ctx, d); err != nil {
 		return failure("read", orphan.Applications, err)
 	}
+	gatherer.Warm(ctx, d.work, d.payload)
 	e := gatherer.Gather(ctx, d.work, d.payload, nil)
 	planned := c.stillDue(d.work)
 	if planned == nil {

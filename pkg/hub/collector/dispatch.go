@@ -1,10 +1,15 @@
 package collector
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"open-cluster-management.io/gitops-gc/pkg/orphan"
+	"open-cluster-management.io/gitops-gc/pkg/propagation"
 )
 
 // dispatch applies wave order and the budget to one cluster, notes what has changed, and returns
@@ -87,4 +92,19 @@ func (p *planner) claim(s *suspect, verdict orphan.Verdict) *deletion {
 			}
 		})
 	}}
+}
+
+// sortToShare puts the works of one set together, or those of one cluster if there are fewer of
+// these, so that each round of live reads serves as many deletions as it can.
+func sortToShare[T any](items []T, workOf func(T) *propagation.Work) {
+	owners, clusters := sets.New[types.NamespacedName](), sets.New[string]()
+	for _, item := range items {
+		owners.Insert(workOf(item).Set)
+		clusters.Insert(workOf(item).Namespace)
+	}
+	key := func(item T) string { return workOf(item).Namespace }
+	if owners.Len() < clusters.Len() {
+		key = func(item T) string { return workOf(item).Set.Name }
+	}
+	slices.SortStableFunc(items, func(a, b T) int { return cmp.Compare(key(a), key(b)) })
 }

@@ -63,7 +63,7 @@ func (p *planner) refresh(s *suspect, now time.Time) {
 		return
 	}
 	s.inspecting = true
-	p.inspections.post(inspectRequest{work: s.work, basis: b, done: func(result *inspection) {
+	p.requested = append(p.requested, inspectRequest{work: s.work, basis: b, done: func(result *inspection) {
 		p.inbox.post(func() {
 			if s.inspecting, s.inspection = false, result; result.err != nil || result.serving {
 				s.fail(time.Now())
@@ -90,7 +90,8 @@ func (c *Collector) look(ctx context.Context, cached *propagation.Work, b basis)
 		result.serving = cached.Deleting.IsZero() && cached.Serves(app)
 		result.confirmed = !cached.Serves(app)
 	}
-	work, payload, err := c.hub.Fetch(ctx, cached.NamespacedName)
+	read, err := c.copies.inspect(ctx, cached.NamespacedName)
+	work, payload := read.work, read.payload
 	switch {
 	case err != nil:
 		result.err = err

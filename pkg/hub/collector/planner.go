@@ -39,7 +39,10 @@ type planner struct {
 	staleClusters sets.Set[string]
 	staleOwners   sets.Set[types.NamespacedName]
 	allStale      bool
-	changed       map[types.NamespacedName]*standing
+
+	// What the current round hands on when it ends.
+	changed   map[types.NamespacedName]*standing
+	requested []inspectRequest
 }
 
 func newPlanner(store *evidence.Store, ledger *ledger, record func(types.NamespacedName)) *planner {
@@ -55,7 +58,7 @@ func newPlanner(store *evidence.Store, ledger *ledger, record func(types.Namespa
 
 func (p *planner) reset() {
 	p.dirty, p.staleClusters, p.staleOwners = sets.New[string](), sets.New[string](), sets.New[types.NamespacedName]()
-	p.allStale, p.changed = false, map[types.NamespacedName]*standing{}
+	p.allStale, p.changed, p.requested = false, map[types.NamespacedName]*standing{}, nil
 }
 
 func (p *planner) run(ctx context.Context) {
@@ -110,6 +113,9 @@ func (p *planner) round(ctx context.Context, now time.Time) time.Time {
 	for record := range p.changed {
 		p.record(record)
 	}
+	sortToShare(p.requested, func(r inspectRequest) *propagation.Work { return r.work })
+	p.inspections.post(p.requested...)
+	sortToShare(due, func(d *deletion) *propagation.Work { return d.work })
 	p.deletions.post(due...)
 	p.reset()
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -39,6 +40,8 @@ type recorder struct {
 	// verdicts paces the writes for orphans that stay, of which one accident can make tens of
 	// thousands. outcomes paces those that follow a deletion, so that they do not slow the next ones.
 	verdicts, outcomes *rate.Limiter
+	// backlog counts the deletions that the deleters have in hand.
+	backlog atomic.Int64
 }
 
 func newRecorder(store *evidence.Store, hub *evidence.Client, writer client.Client, ledger *ledger, eventRecorder events.EventRecorder) *recorder {
@@ -77,6 +80,10 @@ func (r *recorder) run(ctx context.Context) {
 		key, shutdown := r.queue.Get()
 		if shutdown {
 			return
+		}
+		// During a failover, the deletions are what somebody is waiting for.
+		if r.backlog.Load() > batchWorkers {
+			time.Sleep(time.Second)
 		}
 		// A conflict means that the cache is behind, and its next event brings the key back.
 		if err := r.sync(ctx, key); err != nil && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {

@@ -19,11 +19,7 @@ import (
 
 // save writes the copy to the work's Orphan. Its time has microseconds, so that every save changes
 // the Orphan's resource version and fails any deletion of it that was decided before.
-func (c *Collector) save(ctx context.Context, work *propagation.Work, raw []byte, verdict orphan.Verdict) error {
-	restorable, err := restorable(raw)
-	if err != nil {
-		return err
-	}
+func (c *Collector) save(ctx context.Context, work *propagation.Work, restorable []byte, verdict orphan.Verdict) error {
 	record := orphan.NewRecord(work)
 	record.Spec.Saved = &v1alpha1.SavedCopy{Time: metav1.NowMicro(), Reason: verdict.Reason, Cause: verdict.Cause, Work: runtime.RawExtension{Raw: restorable}}
 	if c.store.RecordOf(work) == nil {
@@ -46,23 +42,4 @@ func (c *Collector) save(ctx context.Context, work *propagation.Work, raw []byte
 	default:
 		return err
 	}
-}
-
-// restorable cuts a work down to what creates it again. The spec is not decoded, so it stays whole.
-func restorable(raw []byte) ([]byte, error) {
-	var work struct {
-		metav1.TypeMeta `json:",inline"`
-		Metadata        struct {
-			Name        string            `json:"name"`
-			Namespace   string            `json:"namespace"`
-			Labels      map[string]string `json:"labels,omitempty"`
-			Annotations map[string]string `json:"annotations,omitempty"`
-		} `json:"metadata"`
-		Spec json.RawMessage `json:"spec"`
-	}
-	if err := json.Unmarshal(raw, &work); err != nil {
-		return nil, err
-	}
-	delete(work.Metadata.Annotations, v1alpha1.ApprovedAnnotation)
-	return json.Marshal(work)
 }

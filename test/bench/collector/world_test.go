@@ -151,8 +151,8 @@ func (w *world) schedule(set int) error {
 			clusters, apps = append(clusters, clusterName(c)), append(apps, at.app())
 		}
 	}
-	if surplus := stage.Decision(namespace, setName(set), (len(clusters)+99)/100+1); len(clusters) > 0 {
-		if err := client.IgnoreNotFound(w.hub.Client.Delete(w.ctx, surplus)); err != nil {
+	for surplus := (len(clusters)+99)/100 + 1; surplus <= (w.clusters+99)/100; surplus++ {
+		if err := client.IgnoreNotFound(w.hub.Client.Delete(w.ctx, stage.Decision(namespace, setName(set), surplus))); err != nil {
 			return err
 		}
 	}
@@ -202,7 +202,7 @@ func (w *world) releak() {
 
 // gone waits for the works' deletion, and returns when the last of them went.
 func (w *world) gone(process *lab.Process, spots ...spot) (last time.Time) {
-	for deadline := time.Now().Add(patience); len(spots) > 0; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(patience / 5); len(spots) > 0; time.Sleep(20 * time.Millisecond) {
 		w.must(process.Alive())
 		require.True(w, time.Now().Before(deadline), "%d works are left", len(spots))
 		w.mu.Lock()

@@ -286,7 +286,7 @@ func TestDefaultsAreTheCRDs(t *testing.T) {
 }
 
 // Deleting the CRD takes every Application of the hub with it, so this test has a hub of its own.
-// It also runs the manager with leader election, against an API server that cannot stream lists.
+// It also runs the manager with leader election.
 func TestArgoCDIsUninstalled(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
@@ -299,7 +299,7 @@ func TestArgoCDIsUninstalled(t *testing.T) {
 	))
 	work, err := h.Deploy(ctx, stage.App{Namespace: "argocd", Name: "web-east", Cluster: "east", Set: "web", Preserve: true})
 	require.NoError(t, err)
-	service, err := own.StartManager(ctx, lab.ServiceOptions{Args: []string{"--leader-elect"}, Env: []string{"KUBE_FEATURE_WatchListClient=false"}})
+	service, err := own.StartManager(ctx, lab.ServiceOptions{Args: []string{"--leader-elect"}})
 	require.NoError(t, err)
 	require.NoError(t, service.WaitReady(ctx))
 

@@ -38,7 +38,7 @@ func start(t *testing.T) (p *Proxy, get func(path string) *http.Response, served
 }
 
 func TestHooksAnswerBeforeOrAfterTheServer(t *testing.T) {
-	p, get, served := start(t)
+	p, get, served := start(t) //nolint:bodyclose // The test closes what get returns.
 	expect := func(code int, total int64) {
 		t.Helper()
 		response := get(works)
@@ -56,7 +56,7 @@ func TestHooksAnswerBeforeOrAfterTheServer(t *testing.T) {
 }
 
 func TestDelayedWatchDeliversLate(t *testing.T) {
-	p, get, _ := start(t)
+	p, get, _ := start(t) //nolint:bodyclose // The test closes what get returns.
 	const delay = 200 * time.Millisecond
 	began := time.Now()
 	p.DelayWatches("manifestworks", delay)
@@ -68,7 +68,7 @@ func TestDelayedWatchDeliversLate(t *testing.T) {
 }
 
 func TestExpiredWatchLosesEventsAndCannotResume(t *testing.T) {
-	p, get, _ := start(t)
+	p, get, _ := start(t) //nolint:bodyclose // The test closes what get returns.
 	p.DelayWatches(Everything, time.Hour)
 	first := get(works + "?watch=true")
 	defer first.Body.Close()

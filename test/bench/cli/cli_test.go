@@ -95,18 +95,24 @@ func (r *rig) populate(ctx context.Context) error {
 			return err
 		}
 	}
-	return eachCluster(ctx, func(ctx context.Context, i int) error {
-		err := r.hub.Cluster(ctx, clusterName(i))
-		for set := 0; set < *sets && err == nil; set++ {
-			app := stage.App{Namespace: argoCD, Name: fmt.Sprintf("app%d-%s", set, clusterName(i)), Cluster: clusterName(i), Set: fmt.Sprint("app", set)}
-			if left(set, i) {
-				err = r.hub.CreateWork(ctx, app.Work("abcde"))
-			} else {
-				_, err = r.hub.Deploy(ctx, app)
-			}
-		}
+	if err := eachCluster(ctx, func(ctx context.Context, i int) error { return r.CreateNamespaces(ctx, clusterName(i)) }); err != nil {
 		return err
-	})
+	}
+	press, err := stage.NewPress(r.Cluster)
+	if err != nil {
+		return err
+	}
+	mould, err := press.NewMould(ctx, argoCD)
+	if err != nil {
+		return err
+	}
+	for i := range *clusters {
+		mould.Cluster(clusterName(i))
+		for set := range *sets {
+			mould.Deploy(fmt.Sprint("app", set), clusterName(i), left(set, i))
+		}
+	}
+	return press.CatchUp(ctx)
 }
 
 // measure returns the median of a command's seconds, and the highest of its peak memory in MiB.

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -96,11 +95,9 @@ func (w *world) collection(b *testing.B, process *lab.Process, username string) 
 
 func cpuSeconds(b *testing.B, processes ...*lab.Process) (total float64) {
 	for _, p := range processes {
-		process, err := procfs.NewProc(p.PID())
+		used, err := p.CPUSeconds()
 		require.NoError(b, err)
-		stat, err := process.Stat()
-		require.NoError(b, err)
-		total += stat.CPUTime()
+		total += used
 	}
 	return total
 }

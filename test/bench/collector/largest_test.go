@@ -74,7 +74,7 @@ func BenchmarkLargest(b *testing.B) {
 
 // simulateAgents gives every cluster a healthy report, and rewrites each once in a heartbeat period.
 func (w *world) simulateAgents() *atomic.Int64 {
-	template := &v1alpha1.ClusterReport{ObjectMeta: metav1.ObjectMeta{Namespace: plateCluster, Name: v1alpha1.ReportName}}
+	template := &v1alpha1.ClusterReport{ObjectMeta: metav1.ObjectMeta{Namespace: stage.PlateCluster, Name: v1alpha1.ReportName}}
 	w.must(w.hub.Client.Create(w.ctx, template))
 	status := &template.Status
 	for _, condition := range []string{
@@ -87,7 +87,7 @@ func (w *world) simulateAgents() *atomic.Int64 {
 	status.Totals = v1alpha1.ReportTotals{Applications: count, Cascading: count, States: map[v1alpha1.ApplicationState]int32{v1alpha1.StateFresh: count}}
 	for s := range w.sets {
 		status.Applications = append(status.Applications, v1alpha1.ApplicationReport{
-			Namespace: namespace, Name: setName(s) + "-" + plateCluster, State: v1alpha1.StateFresh,
+			Namespace: namespace, Name: setName(s) + "-" + stage.PlateCluster, State: v1alpha1.StateFresh,
 			Deletion: &v1alpha1.DeletionImpact{Cascades: true, Resources: 50},
 		})
 	}
@@ -95,10 +95,9 @@ func (w *world) simulateAgents() *atomic.Int64 {
 	w.must(agent.Status().Update(w.ctx, template))
 	plate := w.plate(orphan.Reports, template)
 	for c := range w.clusters {
-		w.press.Stamp(plate, plateCluster, clusterName(c))
+		w.press.Stamp(plate, stage.PlateCluster, clusterName(c))
 	}
-	w.must(w.press.Flush(w.ctx))
-	w.caughtUp()
+	w.must(w.press.CatchUp(w.ctx))
 
 	var written atomic.Int64
 	ctx, stop := context.WithCancel(w.ctx)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -15,8 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
@@ -27,8 +24,6 @@ import (
 
 const (
 	namespace = "argocd"
-	// The plates' names, which each copy replaces.
-	plateCluster, plateSet = "zzcluster", "zzset"
 	// Every twentieth work is left behind.
 	leakEvery = 20
 	patience  = 15 * time.Minute
@@ -47,10 +42,8 @@ type world struct {
 	ctx            context.Context
 	cluster        *lab.Cluster
 	hub            stage.Hub
-	press          *stage.Press
+	press          *stage.Mould
 	clusters, sets int
-	app, work      stage.Plate
-	plateSuffix    string
 	// placed holds the spots that the decisions name. workKeys and appKeys are etcd's.
 	placed            map[spot]bool
 	workKeys, appKeys map[spot]string
@@ -68,25 +61,18 @@ func newWorld(b *testing.B, clusters, sets int) *world {
 	w.cluster, err = lab.For(b).StartCluster(w.ctx, lab.ClusterOptions{Name: "hub", CRDs: lab.HubCRDs, Audit: true, ChartRights: true})
 	w.must(err)
 	w.hub = stage.Hub{Identity: w.cluster.Identity}
-	w.press, err = stage.NewPress(w.cluster)
+	w.must(errors.Join(w.hub.Policy(w.ctx, "{movedGracePeriod: 0s}"), w.hub.ArgoCD(w.ctx, namespace)))
+	press, err := stage.NewPress(w.cluster)
 	w.must(err)
-	w.must(errors.Join(w.hub.Policy(w.ctx, "{movedGracePeriod: 0s}"), w.hub.ArgoCD(w.ctx, namespace), w.hub.Cluster(w.ctx, plateCluster), w.hub.Enable(w.ctx, plateCluster)))
-
-	app := stage.App{Namespace: namespace, Name: plateSet + "-" + plateCluster, Cluster: plateCluster, Set: plateSet}
-	work, err := w.hub.Deploy(w.ctx, app)
+	w.press, err = press.NewMould(w.ctx, namespace)
 	w.must(err)
-	// argocd-pull-integration sees only works with this label, which ACM does not put on a set's.
-	work.Labels["apps.open-cluster-management.io/pull-to-ocm-managed-cluster"] = "true"
-	w.must(w.hub.Client.Update(w.ctx, work))
-	w.plateSuffix = strings.TrimPrefix(work.Name, app.Name)
-	w.app, w.work = w.plate(orphan.Applications, app.Object()), w.plate(orphan.Works, work)
-	managed := w.plate(orphan.Clusters, &clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{Name: plateCluster}})
-	addon := w.plate(orphan.Addons, stage.Addon(plateCluster))
+	w.must(w.hub.Enable(w.ctx, stage.PlateCluster))
+	addon := w.plate(orphan.Addons, stage.Addon(stage.PlateCluster))
 
 	w.each(clusters, func(i int) error { return w.hub.CreateNamespaces(w.ctx, clusterName(i)) })
 	for c := range clusters {
-		w.press.Stamp(managed, plateCluster, clusterName(c))
-		w.press.Stamp(addon, plateCluster, clusterName(c))
+		w.press.Cluster(clusterName(c))
+		w.press.Stamp(addon, stage.PlateCluster, clusterName(c))
 		for s := range sets {
 			at := spot{c, s}
 			w.placed[at] = (c+s)%leakEvery != 0
@@ -97,7 +83,7 @@ func newWorld(b *testing.B, clusters, sets int) *world {
 	w.each(sets, func(s int) error {
 		return errors.Join(w.hub.Client.Create(w.ctx, stage.Set(namespace, setName(s), stage.DecisionGenerator(setName(s)))), w.schedule(s))
 	})
-	w.caughtUp()
+	w.must(w.press.CatchUp(w.ctx))
 
 	deletions := w.press.Watch(w.ctx, stage.Prefix(string(orphan.Works)), clientv3.WithPrefix(), clientv3.WithFilterPut())
 	go func() {
@@ -135,12 +121,7 @@ func (w *world) each(n int, do func(int) error) {
 
 // stamp queues a spot's work, and its Application if it is placed.
 func (w *world) stamp(at spot) {
-	names, suffix := []string{plateCluster, clusterName(at.cluster), plateSet, setName(at.set)}, "-00000"
-	if w.placed[at] {
-		uid, key := w.press.Stamp(w.app, names...)
-		w.appKeys[at], suffix = key, "-"+string(uid[:5])
-	}
-	_, w.workKeys[at] = w.press.Stamp(w.work, append([]string{plateCluster + w.plateSuffix, clusterName(at.cluster) + suffix}, names...)...)
+	w.appKeys[at], w.workKeys[at] = w.press.Deploy(setName(at.set), clusterName(at.cluster), !w.placed[at])
 }
 
 // schedule writes a set's decisions and status from placed.
@@ -158,18 +139,6 @@ func (w *world) schedule(set int) error {
 	}
 	return errors.Join(w.hub.Place(w.ctx, namespace, setName(set), clusters...),
 		w.hub.Healthy(w.ctx, stage.Set(namespace, setName(set), ""), len(apps), apps...))
-}
-
-// caughtUp waits until the API server's own caches have taken in what went straight to etcd, which
-// shows as its CPU falling idle.
-func (w *world) caughtUp() {
-	for calm := 0; calm < 3; {
-		before := cpuSeconds(w.B, w.cluster.APIServer)
-		time.Sleep(time.Second)
-		if calm++; cpuSeconds(w.B, w.cluster.APIServer)-before > 0.1 {
-			calm = 0
-		}
-	}
 }
 
 func (w *world) spots(keep func(spot) bool) []spot {
@@ -197,7 +166,7 @@ func (w *world) releak() {
 	w.mu.Lock()
 	clear(w.deleted)
 	w.mu.Unlock()
-	w.caughtUp()
+	w.must(w.press.CatchUp(w.ctx))
 }
 
 // gone waits for the works' deletion, and returns when the last of them went.

@@ -14,3 +14,13 @@ func PeakMiB(pid int) (float64, error) {
 	status, err := process.NewStatus()
 	return float64(status.VmHWM) / (1 << 20), err
 }
+
+// CPUSeconds returns the processor time that a running process has used. It needs Linux.
+func (p *Process) CPUSeconds() (float64, error) {
+	process, err := procfs.NewProc(p.PID())
+	if err != nil {
+		return 0, err
+	}
+	stat, err := process.Stat()
+	return stat.CPUTime(), err
+}

@@ -3,10 +3,8 @@ package evidence
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,14 +13,6 @@ import (
 
 // parallelReads bounds the requests that one caller has under way.
 const parallelReads = 16
-
-// Hints spare a live Source the reads whose answers cannot matter.
-type Hints struct {
-	// Applications nominates the Applications of a cluster, for which the API server has no selector.
-	Applications *Cache[propagation.Application]
-	// Orphaned reports whether the API server has already confirmed that a work serves no Application.
-	Orphaned func(*propagation.Work) bool
-}
 
 // Live returns a Source that asks the API server. It asks for each work and Application every time,
 // and for everything else once: make a new one for each round of decisions. Hints may be nil.
@@ -96,47 +86,6 @@ func (l *live[T]) Get(ctx context.Context, key types.NamespacedName) (*T, error)
 
 func (l *live[T]) List(ctx context.Context, query Query) ([]*T, error) {
 	return l.lists.do(query, func() ([]*T, error) { return l.list(ctx, l.client, query) })
-}
-
-type liveApplications struct {
-	*live[propagation.Application]
-	hints *Hints
-}
-
-func (l *liveApplications) Get(ctx context.Context, key types.NamespacedName) (*propagation.Application, error) {
-	return l.client.Application(ctx, key)
-}
-
-// List nominates the Applications of the cluster in query.Group: the hinted ones, and those of the
-// cluster's current works that the hints have missed.
-func (l *liveApplications) List(ctx context.Context, query Query) ([]*propagation.Application, error) {
-	delivered, err := works.list(ctx, l.client, Query{Namespace: query.Group})
-	if err != nil {
-		return nil, err
-	}
-	var hinted []*propagation.Application
-	if l.hints != nil {
-		if hinted, err = l.hints.Applications.List(ctx, query); err != nil {
-			return nil, err
-		}
-		delivered = slices.DeleteFunc(delivered, func(w *propagation.Work) bool {
-			return w.Serves(l.hints.Applications.Peek(w.Application)) || !w.Deleting.IsZero() || l.hints.Orphaned(w)
-		})
-	}
-	found := make([]*propagation.Application, len(delivered))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for i, work := range delivered {
-		group.Go(func() (err error) {
-			found[i], err = l.Get(ctx, work.Application)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	found = slices.DeleteFunc(found, func(app *propagation.Application) bool { return app == nil || app.Cluster != query.Group })
-	return append(found, hinted...), nil
 }
 
 // memo computes each key's value once, for all callers.

@@ -184,7 +184,8 @@ func (c *Cache[T]) waitSettled(ctx context.Context) {
 	}
 }
 
-// Load lists the given resources once, or all when none is given. What fails shows in Unread.
+// Load lists the given resources once, or all when none is given. What fails shows in Unread. Load
+// works before Applications, or the work of a new Application can look like an orphan.
 func (s *Store) Load(ctx context.Context, hub *Client, only ...orphan.Resource) {
 	var running sync.WaitGroup
 	for _, t := range s.tables() {

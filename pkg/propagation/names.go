@@ -45,6 +45,12 @@ func IsWorkName(work, application string) bool {
 	return ok && len(suffix) == suffixLength
 }
 
+// EndsInUID reports whether a work's name could be that of any Application's work.
+func EndsInUID(work string) bool {
+	suffix := work[strings.LastIndexByte(work, '-')+1:]
+	return len(suffix) == suffixLength && strings.Trim(suffix, "0123456789abcdef") == ""
+}
+
 // Cascades reports whether Argo CD deletes the resources of an Application with these finalizers.
 func Cascades(finalizers []string) bool {
 	return slices.ContainsFunc(finalizers, func(f string) bool {

@@ -38,6 +38,12 @@ func TestRealWork(t *testing.T) {
 	require.False(t, work.Serves(&Application{NamespacedName: app, UID: "0eb08-1", Cluster: "east"}))
 }
 
+func TestEndsInUID(t *testing.T) {
+	for name, ends := range map[string]bool{"web-0eb08": true, "addon-gitops-gc-deploy-0": false, "web-0ez08": false, "web-0eb081": false} {
+		require.Equal(t, ends, EndsInUID(name), name)
+	}
+}
+
 func TestKeepErrsTowardsKeeping(t *testing.T) {
 	for value, keep := range map[string]bool{"true": true, "True": true, "yes": true, "": true, "false": false} {
 		require.Equal(t, keep, kept(&metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.KeepAnnotation: value}}), value)

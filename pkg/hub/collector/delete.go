@@ -60,7 +60,7 @@ func failure(verb string, resource orphan.Resource, err error) outcome {
 // collect is the one path that deletes. All copies of a batch are saved before its first live read,
 // so that the reads which the batch shares are newer than every copy.
 func (c *Collector) collect(ctx context.Context) {
-	hints := &evidence.Hints{Applications: c.store.Applications, Orphaned: func(work *propagation.Work) bool {
+	hints := &evidence.Hints{Store: c.store, Orphaned: func(work *propagation.Work) bool {
 		s := c.ledger.of(work)
 		return s != nil && s.confirmed
 	}}

@@ -31,7 +31,7 @@ var mutations = []struct{ file, old, mutated string }{
 	{"pkg/orphan/verdict.go", "case now.Before(due):", `case now.Before(due) && Without != "Grace":`},
 	{"pkg/hub/collector/delete.go", "verdict.Checks = nil", `if verdict.Checks = nil; orphan.Without == "Live re-check" { verdict = d.verdict }`},
 	{"pkg/hub/collector/delete.go", "c.catchUp(ctx, d); err != nil {", `c.catchUp(ctx, d); err != nil && orphan.Without != map[bool]string{true: "Live wave order", false: "Live breaker"}[d.payload.Ordered()] {`},
-	{"pkg/hub/collector/save.go", "restorable, err := restorable(raw)", `if orphan.Without == "Saved copy" { return nil }; restorable, err := restorable(raw)`},
+	{"pkg/hub/collector/save.go", "record := orphan.NewRecord(work)", `if orphan.Without == "Saved copy" { return nil }; record := orphan.NewRecord(work)`},
 }
 
 const switchSource = `package orphan

@@ -6,6 +6,7 @@ import (
 	"net/url"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,13 +62,27 @@ func (c *Cluster) Administrator(ctx context.Context, namespace, name string) (*I
 	return identity, c.Grant(ctx, identity, "cluster-admin")
 }
 
-// Grant binds a ClusterRole, such as cluster-admin, to an identity in the whole cluster.
+// Grant binds a ClusterRole, such as cluster-admin, to an identity in the whole cluster. It waits until
+// the authorizer has seen that, or a controller that starts next would fail its first list.
 func (c *Cluster) Grant(ctx context.Context, identity *Identity, clusterRole string) error {
-	return client.IgnoreAlreadyExists(c.Client.Create(ctx, &rbacv1.ClusterRoleBinding{
+	err := client.IgnoreAlreadyExists(c.Client.Create(ctx, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "lab:" + clusterRole + ":" + identity.Username},
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: clusterRole},
 		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: identity.Username}},
 	}))
+	if err != nil {
+		return err
+	}
+	role := &rbacv1.ClusterRole{}
+	if err := c.Client.Get(ctx, client.ObjectKey{Name: clusterRole}, role); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	for _, rule := range role.Rules {
+		if len(rule.Resources) > 0 && len(rule.ResourceNames) == 0 {
+			return identity.waitForRight(ctx, authorizationv1.ResourceAttributes{Verb: rule.Verbs[0], Group: rule.APIGroups[0], Resource: rule.Resources[0]})
+		}
+	}
+	return nil
 }
 
 // CACertificate returns the PEM certificate that signs the cluster's server and clients.

@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,6 +48,17 @@ func TestFromNoArgoCDToBadReplies(t *testing.T) {
 	replica.Claim(app)
 	create(t, bare, app)
 	await(t, report, agentlab.State("argocd", "shop", v1alpha1.StateFresh), agentlab.Healthy)
+
+	// Each kind is noticed after a back-off of its own, and the report does not depend on this one.
+	lab.Eventually(t, "the watch of AppProjects", func() error {
+		requests, err := bare.Requests(agent.Identity.Username, time.Time{})
+		if err == nil && !slices.ContainsFunc(requests, func(r lab.Request) bool {
+			return r.Verb == "watch" && r.Resource == "appprojects" && r.Code == http.StatusOK
+		}) {
+			err = errors.New("none has started")
+		}
+		return err
+	})
 
 	t.Log("A healthy reconcile is no change.")
 	reporter, err := reporterOf(ctx, "bare")

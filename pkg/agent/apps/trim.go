@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"open-cluster-management.io/gitops-gc/pkg/clip"
 	"open-cluster-management.io/gitops-gc/pkg/propagation"
 )
 
@@ -69,12 +70,12 @@ func trimStatus(app *App, status *argov1.ApplicationStatus) {
 		app.ReconciledAt = status.ReconciledAt.Time
 	}
 	if op := status.OperationState; op != nil && !op.Phase.Completed() {
-		app.Operation = &Operation{Started: op.StartedAt.Time, Message: shorten(op.Message)}
+		app.Operation = &Operation{Started: op.StartedAt.Time, Message: clip.Text(op.Message, maxMessage)}
 	}
 	app.Compared = status.Sync.Status == argov1.SyncStatusCodeSynced || status.Sync.Status == argov1.SyncStatusCodeOutOfSync
 	for _, condition := range status.Conditions {
 		if condition.IsError() && app.Error(condition.Type) == nil {
-			condition.Message = shorten(condition.Message)
+			condition.Message = clip.Text(condition.Message, maxMessage)
 			app.Errors = append(app.Errors, condition)
 		}
 	}
@@ -133,12 +134,4 @@ func namespaceUses(status *argov1.ApplicationStatus) []NamespaceUse {
 	}
 	slices.SortFunc(uses, func(a, b NamespaceUse) int { return cmp.Compare(a.Name, b.Name) })
 	return uses
-}
-
-// shorten copies the start of a long message, so that the rest can be freed.
-func shorten(message string) string {
-	if len(message) <= maxMessage {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxMessage], "") + "..."
 }

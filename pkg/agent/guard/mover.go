@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
+	"open-cluster-management.io/gitops-gc/pkg/clip"
 )
 
 // The Events of a hand-over, on the Namespace.
@@ -71,10 +73,10 @@ func (m *mover) move(ctx context.Context, handOver HandOver) {
 	switch {
 	case err == nil:
 		log.FromContext(ctx).Info(handOver.String(), "namespace", name)
-		m.recorder.Eventf(handOver.Before, nil, corev1.EventTypeNormal, ReasonMarkHandedOver, "HandOver", "%s", handOver)
+		m.recorder.Eventf(handOver.Before, nil, corev1.EventTypeNormal, ReasonMarkHandedOver, "HandOver", "%s", clip.Note(handOver.String()))
 	case !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil:
 		log.FromContext(ctx).Error(err, "Cannot hand the tracking mark over", "namespace", name)
-		m.recorder.Eventf(handOver.Before, nil, corev1.EventTypeWarning, ReasonHandOverFailed, "HandOver",
-			"Application %s cannot finish until it loses the tracking mark of Namespace %s: %.500s", handOver.From.Key(), name, err.Error())
+		note := fmt.Sprintf("Application %s cannot finish until it loses the tracking mark of Namespace %s: %s", handOver.From.Key(), name, err)
+		m.recorder.Eventf(handOver.Before, nil, corev1.EventTypeWarning, ReasonHandOverFailed, "HandOver", "%s", clip.Note(note))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
+	"open-cluster-management.io/gitops-gc/pkg/clip"
 )
 
 const (
@@ -81,9 +82,7 @@ func conditions(view *View) []metav1.Condition {
 		guard,
 	}
 	for i := range all {
-		if message := all[i].Message; len(message) > maxMessage {
-			all[i].Message = strings.ToValidUTF8(message[:maxMessage], "") + "..."
-		}
+		all[i].Message = clip.Text(all[i].Message, maxMessage)
 	}
 	return all
 }

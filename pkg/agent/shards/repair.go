@@ -18,6 +18,7 @@ import (
 	"open-cluster-management.io/gitops-gc/pkg/agent/apps"
 	"open-cluster-management.io/gitops-gc/pkg/agent/discovery"
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
+	"open-cluster-management.io/gitops-gc/pkg/clip"
 	"open-cluster-management.io/gitops-gc/pkg/shard"
 )
 
@@ -145,6 +146,6 @@ func (r *Repairer) fail(ctx context.Context, state *repairState, instance *disco
 
 func (r *Repairer) record(ctx context.Context, instance *discovery.Instance, eventType, reason, note string) {
 	log.FromContext(ctx).Info(note, "reason", reason, "instance", instance.Namespace)
-	r.Recorder.Eventf(&instance.Workload, nil, eventType, reason, "Repair", "%.1000s", note)
+	r.Recorder.Eventf(&instance.Workload, nil, eventType, reason, "Repair", "%s", clip.Note(note))
 	r.Count(reason)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
+	"open-cluster-management.io/gitops-gc/pkg/clip"
 	"open-cluster-management.io/gitops-gc/pkg/evidence"
 	"open-cluster-management.io/gitops-gc/pkg/orphan"
 	"open-cluster-management.io/gitops-gc/pkg/propagation"
@@ -208,9 +208,7 @@ func (r *recorder) setStatus(ctx context.Context, record *orphan.Record, verdict
 		if phase == v1alpha1.PhaseHeld {
 			kind = corev1.EventTypeWarning
 		}
-		// The API server refuses a note of over 1 KiB.
-		note := fmt.Sprintf("%s: %s", phase, verdict.Message)
-		r.events.Eventf(object, nil, kind, string(verdict.Reason), string(phase), "%s", strings.ToValidUTF8(note[:min(len(note), 1000)], ""))
+		r.events.Eventf(object, nil, kind, string(verdict.Reason), string(phase), "%s", clip.Note(fmt.Sprintf("%s: %s", phase, verdict.Message)))
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,7 @@ import (
 	"open-cluster-management.io/gitops-gc/pkg/admission"
 	"open-cluster-management.io/gitops-gc/pkg/apis/foreign"
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
+	"open-cluster-management.io/gitops-gc/pkg/clip"
 	"open-cluster-management.io/gitops-gc/pkg/propagation"
 )
 
@@ -24,8 +24,6 @@ const (
 	// producerPatience is how long the producer may take to delete the work before that is worth an Event.
 	producerPatience = 10 * time.Second
 	requestTimeout   = 30 * time.Second
-	// maxNote is the API server's limit for an Event's text.
-	maxNote = 1024
 )
 
 // waiter is a kept Application.
@@ -127,7 +125,7 @@ func (c *Controller) announce(ctx context.Context, app *propagation.Application,
 		related.FieldPath = describe(w.Blocker)
 	}
 	log.FromContext(ctx).Info(w.Message, "application", app.NamespacedName, "cluster", app.Cluster, "reason", w.Reason)
-	c.Recorder.Eventf(reference(app), related, kind, string(w.Reason), "Wait", "%s", strings.ToValidUTF8(w.Message[:min(len(w.Message), maxNote)], ""))
+	c.Recorder.Eventf(reference(app), related, kind, string(w.Reason), "Wait", "%s", clip.Note(w.Message))
 }
 
 func reference(app *propagation.Application) *corev1.ObjectReference {

@@ -42,8 +42,9 @@ type Store struct {
 	// Records are grouped by the cause in their saved copy.
 	Records *Cache[orphan.Record]
 
-	mu       sync.Mutex
-	handlers []func()
+	state Signal
+
+	mu sync.Mutex
 	// payloads are those of ingested works.
 	payloads map[types.NamespacedName]*propagation.Payload
 }
@@ -64,22 +65,22 @@ type table interface {
 // NewStore returns a Store in which every read fails with ErrNotLoaded.
 func NewStore() *Store {
 	s := &Store{payloads: map[types.NamespacedName]*propagation.Payload{}}
-	s.Works = newCache(works, s.stateChanged)
-	s.Applications = newCache(applications, s.stateChanged)
-	s.Sets = newCache(sets, s.stateChanged)
-	s.Placements = newCache(placements, s.stateChanged)
-	s.Decisions = newCache(decisions, s.stateChanged)
-	s.Recoveries = newCache(recoveries, s.stateChanged)
-	s.Clusters = newCache(clusters, s.stateChanged)
-	s.Addons = newCache(addons, s.stateChanged)
-	s.Reports = newCache(reports, s.stateChanged)
-	s.HubRestores = newCache(hubRestores, s.stateChanged)
-	s.VeleroRestores = newCache(veleroRestores, s.stateChanged)
-	s.ConfigMaps = newCache(configMaps, s.stateChanged)
-	s.Namespaces = newCache(namespaces, s.stateChanged)
-	s.CRDs = newCache(crds, s.stateChanged)
-	s.Policies = newCache(policies, s.stateChanged)
-	s.Records = newCache(records, s.stateChanged)
+	s.Works = newCache(works, s.state.Notify)
+	s.Applications = newCache(applications, s.state.Notify)
+	s.Sets = newCache(sets, s.state.Notify)
+	s.Placements = newCache(placements, s.state.Notify)
+	s.Decisions = newCache(decisions, s.state.Notify)
+	s.Recoveries = newCache(recoveries, s.state.Notify)
+	s.Clusters = newCache(clusters, s.state.Notify)
+	s.Addons = newCache(addons, s.state.Notify)
+	s.Reports = newCache(reports, s.state.Notify)
+	s.HubRestores = newCache(hubRestores, s.state.Notify)
+	s.VeleroRestores = newCache(veleroRestores, s.state.Notify)
+	s.ConfigMaps = newCache(configMaps, s.state.Notify)
+	s.Namespaces = newCache(namespaces, s.state.Notify)
+	s.CRDs = newCache(crds, s.state.Notify)
+	s.Policies = newCache(policies, s.state.Notify)
+	s.Records = newCache(records, s.state.Notify)
 	return s
 }
 
@@ -127,20 +128,7 @@ func (s *Store) Unread() map[orphan.Resource]error {
 
 // OnStateChange calls handler whenever the reads of some kind start or stop failing, or its CRD
 // comes or goes. Handlers must not block.
-func (s *Store) OnStateChange(handler func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.handlers = append(s.handlers, handler)
-}
-
-func (s *Store) stateChanged() {
-	s.mu.Lock()
-	handlers := s.handlers
-	s.mu.Unlock()
-	for _, handler := range handlers {
-		handler()
-	}
-}
+func (s *Store) OnStateChange(handler func()) { s.state.Subscribe(handler) }
 
 // Watch keeps the given resources current until ctx ends, or all when none is given.
 func (s *Store) Watch(ctx context.Context, hub *Client, only ...orphan.Resource) {

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"open-cluster-management.io/gitops-gc/pkg/evidence"
 	"open-cluster-management.io/gitops-gc/pkg/orphan"
 	"open-cluster-management.io/gitops-gc/pkg/propagation"
 )
@@ -29,7 +30,7 @@ type ledger struct {
 	standings map[types.NamespacedName]*standing
 	// breakers is nil until the first round has ended.
 	breakers map[string]orphan.Tally
-	handlers []func()
+	changed  evidence.Signal
 }
 
 func newLedger() *ledger {
@@ -59,11 +60,8 @@ func (l *ledger) publish(changed map[types.NamespacedName]*standing, breakers ma
 		}
 	}
 	l.breakers = breakers
-	handlers := l.handlers
 	l.mu.Unlock()
 	if news {
-		for _, handler := range handlers {
-			handler()
-		}
+		l.changed.Notify()
 	}
 }

@@ -35,11 +35,7 @@ type Class struct {
 }
 
 // OnChange calls handler whenever the Summary may have changed. Handlers must not block.
-func (c *Collector) OnChange(handler func()) {
-	c.ledger.mu.Lock()
-	defer c.ledger.mu.Unlock()
-	c.ledger.handlers = append(c.ledger.handlers, handler)
-}
+func (c *Collector) OnChange(handler func()) { c.ledger.changed.Subscribe(handler) }
 
 // Started reports whether every work has been looked at once.
 func (c *Collector) Started() bool {

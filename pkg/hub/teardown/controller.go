@@ -49,10 +49,10 @@ type Controller struct {
 	queue  workqueue.TypedRateLimitingInterface[types.NamespacedName]
 	// releases spaces the releases of one Application, which the cache may still show as held.
 	releases *flowcontrol.Backoff
+	changed  evidence.Signal
 
-	mu       sync.Mutex
-	waiting  map[types.NamespacedName]waiter
-	handlers []func()
+	mu      sync.Mutex
+	waiting map[types.NamespacedName]waiter
 }
 
 // New returns a Controller that acts once it is started.
@@ -68,7 +68,7 @@ func New(options Options) *Controller {
 		Name: PolicyName, Owner: Owner, FieldManager: v1alpha1.ManagerFieldOwner,
 		Changed: func() {
 			c.enqueue(evidence.Query{})
-			c.notify()
+			c.changed.Notify()
 		},
 	})
 	return c
@@ -160,20 +160,7 @@ func (c *Controller) Waits() []Wait {
 }
 
 // OnChange calls handler whenever Waits or Condition has changed. Handlers must not block.
-func (c *Controller) OnChange(handler func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.handlers = append(c.handlers, handler)
-}
-
-func (c *Controller) notify() {
-	c.mu.Lock()
-	handlers := c.handlers
-	c.mu.Unlock()
-	for _, handler := range handlers {
-		handler()
-	}
-}
+func (c *Controller) OnChange(handler func()) { c.changed.Subscribe(handler) }
 
 // remember stores what is known of a kept Application, or forgets it when that is nil.
 func (c *Controller) remember(key types.NamespacedName, w *waiter) {
@@ -187,6 +174,6 @@ func (c *Controller) remember(key types.NamespacedName, w *waiter) {
 	changed := !reflect.DeepEqual(before, c.waiting[key].Wait)
 	c.mu.Unlock()
 	if changed {
-		c.notify()
+		c.changed.Notify()
 	}
 }

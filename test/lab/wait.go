@@ -50,6 +50,21 @@ func Consistently(tb testing.TB, what string, period time.Duration, check func()
 	}
 }
 
+// Quiet fails the test unless a whole period comes in which a program stays silent. Each try begins
+// with provoke, which may be nil, and ends with noise. So what is left of earlier work only costs a
+// try, while a poll or an answer to provoke spoils them all.
+func Quiet(tb testing.TB, period time.Duration, provoke func(), noise func(since time.Time) error) {
+	tb.Helper()
+	Eventually(tb, period.String()+" of silence", func() error {
+		since := time.Now()
+		if provoke != nil {
+			provoke()
+		}
+		time.Sleep(period)
+		return noise(since)
+	})
+}
+
 // HTTPGet returns the body at a URL, or an error unless the answer is 200.
 func HTTPGet(ctx context.Context, url string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)

@@ -146,7 +146,7 @@ func TestAnEventThatChangesNothingMakesNoRequest(t *testing.T) {
 	ctx := t.Context()
 	enabled := enable(t, hub, "idle")
 	delivered(t, hub, "idle", nil)
-	quiet := func(since time.Time) error {
+	noise := func(since time.Time) error {
 		requests, err := hub.Requests(manager.Identity.Username, since)
 		for _, request := range requests {
 			// The collector and the fleet summary have tests of their own.
@@ -156,10 +156,9 @@ func TestAnEventThatChangesNothingMakesNoRequest(t *testing.T) {
 		}
 		return err
 	}
-	lab.Eventually(t, "the manager to settle", func() error { return quiet(time.Now().Add(-2 * time.Second)) })
-
-	start := time.Now()
-	require.NoError(t, hub.Annotate(ctx, enabled, "example.com/note", "1"))
-	require.NoError(t, hub.Annotate(ctx, binding("idle"), "example.com/note", "1"))
-	lab.Consistently(t, "the silence", 2*time.Second, func() error { return quiet(start) })
+	lab.Quiet(t, 2*time.Second, func() {
+		note := time.Now().String()
+		require.NoError(t, hub.Annotate(ctx, enabled, "example.com/note", note))
+		require.NoError(t, hub.Annotate(ctx, binding("idle"), "example.com/note", note))
+	}, noise)
 }

@@ -2,11 +2,11 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,34 +49,22 @@ func TestFromNoArgoCDToBadReplies(t *testing.T) {
 	create(t, bare, app)
 	await(t, report, agentlab.State("argocd", "shop", v1alpha1.StateFresh), agentlab.Healthy)
 
-	// Each kind is noticed after a back-off of its own, and the report does not depend on this one.
-	lab.Eventually(t, "the watch of AppProjects", func() error {
-		requests, err := bare.Requests(agent.Identity.Username, time.Time{})
-		if err == nil && !slices.ContainsFunc(requests, func(r lab.Request) bool {
-			return r.Verb == "watch" && r.Resource == "appprojects" && r.Code == http.StatusOK
-		}) {
-			err = errors.New("none has started")
-		}
-		return err
-	})
-
 	t.Log("A healthy reconcile is no change.")
 	reporter, err := reporterOf(ctx, "bare")
 	require.NoError(t, err)
-	quietSince := time.Now()
-	app.Status.ReconciledAt = new(metav1.Now())
-	require.NoError(t, bare.Client.Update(ctx, app))
-	lab.Consistently(t, "silence", 2*time.Second, func() error {
-		toHub, err := shared.Requests(reporter.Username, quietSince)
-		require.NoError(t, err)
-		toSpoke, err := bare.Requests(agent.Identity.Username, quietSince)
+	lab.Quiet(t, 2*time.Second, func() {
+		app.Status.ReconciledAt = new(metav1.Now())
+		require.NoError(t, bare.Client.Update(ctx, app))
+	}, func(since time.Time) error {
+		toHub, hubErr := shared.Requests(reporter.Username, since)
+		toSpoke, spokeErr := bare.Requests(agent.Identity.Username, since)
 		for _, request := range append(toHub, toSpoke...) {
 			// This cluster does not serve AppliedManifestWorks, so they are asked for again, with a back-off.
 			if request.Verb != "watch" && request.Resource != "leases" && request.Resource != "appliedmanifestworks" {
-				t.Errorf("unexpected %s", request)
+				return fmt.Errorf("the agent asked %s", request)
 			}
 		}
-		return err
+		return errors.Join(hubErr, spokeErr)
 	})
 
 	t.Log("A bad reply gives Unknown with the cause, and no finding.")

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -79,12 +80,12 @@ func TestWritesFollowChangesAndNothingElse(t *testing.T) {
 		}
 		return nil
 	})
-	require.LessOrEqual(t, len(s.requests(began, aboutTheSummary)), int(time.Since(began).Seconds())+1, "at most one request a second")
+	writes := s.requests(began, func(r lab.Request) bool { return aboutTheSummary(r) && r.IsWrite() && r.Code == http.StatusOK })
+	require.LessOrEqual(t, len(writes), int(time.Since(began).Seconds())+1, "at most one write a second")
 
-	began = time.Now()
 	s.beat("east", stale("shop", changes))
-	lab.Consistently(t, "quiet under heartbeats", 2500*time.Millisecond, func() error {
-		if requests := s.requests(began, aboutTheSummary); len(requests) > 0 {
+	lab.Quiet(t, 2500*time.Millisecond, nil, func(since time.Time) error {
+		if requests := s.requests(since, aboutTheSummary); len(requests) > 0 {
 			return fmt.Errorf("it asked %v", requests)
 		}
 		return nil

@@ -62,8 +62,7 @@ func TestGuard(t *testing.T) {
 		}
 	})
 	t.Run("it sends no request while nothing changes", func(t *testing.T) {
-		since := time.Now()
-		lab.Consistently(t, "silence", time.Second, func() error { return silent(identity, since) })
+		awaitSilence(t, identity)
 	})
 	t.Run("the policy and the Go rule agree", func(t *testing.T) { policyAgreesWithRule(t, argoCD) })
 	t.Run("it hands the mark over", func(t *testing.T) { handsOver(t, running) })

@@ -84,11 +84,14 @@ func policyGone(ctx context.Context, name string) error {
 	return cluster.Gone(ctx, &admissionv1.ValidatingAdmissionPolicy{Name: name})
 }
 
-// silent returns nil if an identity has only watched since then.
-func silent(identity *lab.Identity, since time.Time) error {
-	requests, err := cluster.Requests(identity.Username, since)
-	if requests = slices.DeleteFunc(requests, func(r lab.Request) bool { return r.Verb == "watch" }); len(requests) > 0 {
-		return fmt.Errorf("it sent %v", requests)
-	}
-	return err
+// awaitSilence waits for two seconds in which an identity only watches.
+func awaitSilence(t *testing.T, identity *lab.Identity) {
+	t.Helper()
+	lab.Quiet(t, 2*time.Second, nil, func(since time.Time) error {
+		requests, err := cluster.Requests(identity.Username, since)
+		if requests = slices.DeleteFunc(requests, func(r lab.Request) bool { return r.Verb == "watch" }); len(requests) > 0 {
+			return fmt.Errorf("it sent %v", requests)
+		}
+		return err
+	})
 }

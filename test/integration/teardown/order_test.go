@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	argov1 "github.com/argoproj/argo-cd/v3/pkg/apis/application/v1alpha1"
 	"github.com/stretchr/testify/assert"
@@ -162,8 +161,7 @@ func TestOrder(t *testing.T) {
 		require.NoError(t, cluster.Client.Status().Update(ctx, report))
 		d.awaitWait(controller, teardown.ReasonWorkDeleting, `"ConfigMap shop/db" in wave 3 is held by finalizer "example.com/backup"`)
 
-		since := time.Now()
-		lab.Consistently(t, "no request while it waits", time.Second, func() error { return silent(manager, since) })
+		awaitSilence(t, manager)
 
 		require.NoError(t, patch(t, d.work, noFinalizers))
 		d.awaitRelease(teardown.ReasonWorkGone)

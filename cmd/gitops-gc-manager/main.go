@@ -124,7 +124,7 @@ func wire(mgr manager.Manager, o options) error {
 		mgr.Add(orphans),
 		mgr.Add(teardowns),
 		mgr.Add(summary),
-		addon.Setup(mgr, o.agentImage),
+		addon.Setup(mgr, o.agentImage, orphans.Yield),
 		mgr.AddHealthzCheck("running", healthz.Ping),
 		mgr.AddReadyzCheck("synced", func(*http.Request) error {
 			select {

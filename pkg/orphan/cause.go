@@ -45,3 +45,10 @@ func Cause(e *Evidence) (v1alpha1.Reason, string) {
 	}
 	return v1alpha1.ReasonMoved, fmt.Sprintf("The placement of ApplicationSet %s no longer selects this cluster", e.Set.NamespacedName)
 }
+
+// Urgent reports, without the payload, whether a work may be due within seconds. The others are held
+// by their decisions, or have the long grace period ahead.
+func Urgent(e *Evidence) bool {
+	cause, _ := Cause(e)
+	return e.Work.Approved || cause != "" && cause != v1alpha1.ReasonUnexplained
+}

@@ -17,7 +17,6 @@ import (
 	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/flowcontrol"
 	"open-cluster-management.io/addon-framework/pkg/addonmanager"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
@@ -26,22 +25,16 @@ import (
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
 )
 
-const (
-	// Enabling a cluster takes about eight writes. This budget is the add-on's own, and is small so
-	// that enabling a whole fleet leaves the API server to the collector.
-	requestsPerSecond = 50
-	requestBurst      = 100
+const retryPeriod = 30 * time.Second
 
-	retryPeriod = 30 * time.Second
-)
-
-// Setup makes mgr run the add-on while it leads. Without an agent image it does nothing.
-func Setup(mgr manager.Manager, agentImage string) error {
+// Setup makes mgr run the add-on while it leads. Without an agent image it does nothing. Each of its
+// requests waits for yield first.
+func Setup(mgr manager.Manager, agentImage string, yield func(context.Context)) error {
 	if agentImage == "" {
 		return nil
 	}
 	config := rest.CopyConfig(mgr.GetConfig())
-	config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(requestsPerSecond, requestBurst)
+	config.RateLimiter = newLimiter(yield)
 	log := mgr.GetLogger().WithName("addon")
 
 	// An error from a Runnable would stop the collector too, so failures are logged and retried.

@@ -1,7 +1,7 @@
 // Package collector deletes orphaned ManifestWorks. It has four parts:
 //
 //   - the planner, one goroutine that judges suspect works from the watched store;
-//   - inspectors, which fetch the whole work of each suspect for it;
+//   - inspectors, which fetch the whole work of each suspect for it, the urgent ones first;
 //   - deleters, which save a copy, judge again on live reads, and hold the only delete;
 //   - the recorder, which writes verdicts to Orphan objects at a bounded rate.
 package collector
@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	inspectors = 8
-	deleters   = 2
-	recorders  = 4
+	urgentInspectors  = 8
+	routineInspectors = 4
+	deleters          = 2
+	recorders         = 4
 	// requestTimeout ends a request that would otherwise hang a worker.
 	requestTimeout = 30 * time.Second
 )
@@ -60,9 +61,10 @@ func (c *Collector) Start(ctx context.Context) error {
 		}
 	}
 	run(1, c.planner.run)
-	run(inspectors, c.inspect)
+	run(urgentInspectors, func(ctx context.Context) { c.inspect(ctx, c.planner.urgent, func(context.Context) {}) })
+	run(routineInspectors, func(ctx context.Context) { c.inspect(ctx, c.planner.routine, c.Yield) })
 	run(deleters, c.collect)
-	run(recorders, c.recorder.run)
+	run(recorders, func(ctx context.Context) { c.recorder.run(ctx, c.Yield) })
 	<-ctx.Done()
 	c.recorder.queue.ShutDown()
 	running.Wait()

@@ -65,8 +65,6 @@ func (c *Collector) collect(ctx context.Context) {
 		return s != nil && s.confirmed
 	}}
 	c.planner.deletions.serve(ctx, batchSize, func(batch []*deletion) {
-		c.recorder.backlog.Add(int64(len(batch)))
-		defer c.recorder.backlog.Add(-int64(len(batch)))
 		saving, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		inParallel(batch, func(d *deletion) {

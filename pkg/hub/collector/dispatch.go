@@ -21,17 +21,20 @@ func (p *planner) dispatch(cluster string, now time.Time) []*deletion {
 		cases = append(cases, s.asCase())
 	}
 	orphan.Order(cases, settings, now)
-	ordered := slices.ContainsFunc(cases, func(c *orphan.Case) bool {
-		return c.Ordered() && c.Verdict.Action != orphan.Leaving && c.Verdict.Action != ""
-	})
+	ordered, nearlyDue := false, false
+	for _, c := range cases {
+		if action := c.Verdict.Action; c.Ordered() && action != orphan.Leaving && action != "" {
+			ordered, nearlyDue = true, nearlyDue || action == orphan.Wait
+		}
+	}
 
 	var due []*deletion
 	var wake time.Time
 	for _, c := range cases {
 		s := suspects[c.Work.UID]
-		// An ordinary deletion is read only where an orphan may have to wait for it.
-		if ordered && c.Payload == nil && s.leaving() {
-			p.refresh(s, now)
+		// An unread work may be in a higher wave. An ordinary deletion is read for that reason alone.
+		if ordered && c.Payload == nil {
+			p.refresh(s, now, nearlyDue)
 		}
 		if c.Verdict.Action == orphan.Collect && s.claimed.IsZero() && s.retry.IsZero() && !s.pending {
 			s.claimed = now
@@ -76,8 +79,10 @@ func (s *standing) same(other *standing) bool {
 
 // claim hands a suspect to the deleters, and says what their answer does to it.
 func (p *planner) claim(s *suspect, verdict orphan.Verdict) *deletion {
+	p.awaited++
 	return &deletion{work: s.work, verdict: verdict, done: func(result outcome) {
 		p.inbox.post(func() {
+			p.awaited--
 			now := time.Now()
 			s.claimed, s.refusal = time.Time{}, result.refusal
 			p.markStale(s)

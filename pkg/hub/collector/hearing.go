@@ -51,7 +51,6 @@ func (h *hearing) gather(ctx context.Context) {
 				h.follow(s)
 				continue
 			}
-			h.refresh(s, h.now)
 			err := h.store.Works.Err()
 			if seen := s.inspection; seen != nil {
 				err = cmp.Or(err, seen.err)
@@ -60,6 +59,7 @@ func (h *hearing) gather(ctx context.Context) {
 				}
 			}
 			e := h.gatherer.Gather(ctx, s.work, s.payload(), err)
+			h.refresh(s, h.now, orphan.Urgent(e))
 			h.breakers.count(s, orphan.Tallied(e) && (s.inspection == nil || !s.inspection.serving))
 			h.evidence[s] = e
 		}
@@ -84,7 +84,7 @@ func (h *hearing) follow(s *suspect) {
 		return
 	}
 	if s.payload() == nil {
-		h.refresh(s, h.now)
+		h.refresh(s, h.now, false)
 	}
 	report := h.store.Reports.Peek(types.NamespacedName{Namespace: s.work.Namespace, Name: v1alpha1.ReportName})
 	s.verdict = s.verdict.BlockedBy(report, s.payload())

@@ -3,6 +3,7 @@ package collector
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -39,6 +40,10 @@ type inspectRequest struct {
 	work  *propagation.Work
 	basis basis
 	done  func(*inspection)
+	// urgent belongs to the planner.
+	urgent bool
+	// taken is set by the first inspector to get it: one that turns urgent is in both queues.
+	taken atomic.Bool
 }
 
 func (p *planner) basisOf(s *suspect) basis {
@@ -56,28 +61,52 @@ func (p *planner) basisOf(s *suspect) basis {
 
 // refresh asks for an inspection unless the last one is still good, and marks the suspect as
 // pending until then.
-func (p *planner) refresh(s *suspect, now time.Time) {
+func (p *planner) refresh(s *suspect, now time.Time, urgent bool) {
 	b, last := p.basisOf(s), s.inspection
-	s.pending = s.inspecting || last == nil || last.basis != b || (last.err != nil || last.serving) && !now.Before(s.retry)
-	if !s.pending || s.inspecting {
+	s.pending = s.request != nil || last == nil || last.basis != b || (last.err != nil || last.serving) && !now.Before(s.retry)
+	if !s.pending || s.request != nil && (s.request.urgent || !urgent) {
 		return
 	}
-	s.inspecting = true
-	p.requested = append(p.requested, inspectRequest{work: s.work, basis: b, done: func(result *inspection) {
-		p.inbox.post(func() {
-			if s.inspecting, s.inspection = false, result; result.err != nil || result.serving {
-				s.fail(time.Now())
-			}
-			p.markStale(s)
-		})
-	}})
+	if s.request == nil {
+		s.request = &inspectRequest{work: s.work, basis: b, done: func(result *inspection) {
+			p.inbox.post(func() { p.inspected(s, result) })
+		}}
+	}
+	if s.request.urgent = urgent; urgent {
+		p.awaited++
+	}
+	p.requested = append(p.requested, s.request)
 }
 
-func (c *Collector) inspect(ctx context.Context) {
-	c.planner.inspections.serve(ctx, 1, func(requests []inspectRequest) {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-		defer cancel()
-		requests[0].done(c.look(ctx, requests[0].work, requests[0].basis))
+func (p *planner) inspected(s *suspect, result *inspection) {
+	if s.request.urgent {
+		p.awaited--
+	}
+	if s.request, s.inspection = nil, result; result.err != nil || result.serving {
+		s.fail(time.Now())
+	}
+	p.markStale(s)
+}
+
+func (p *planner) postInspections() {
+	sortToShare(p.requested, func(r *inspectRequest) *propagation.Work { return r.work })
+	for _, request := range p.requested {
+		if request.urgent {
+			p.urgent.post(request)
+		} else {
+			p.routine.post(request)
+		}
+	}
+}
+
+func (c *Collector) inspect(ctx context.Context, queue *mailbox[*inspectRequest], yield func(context.Context)) {
+	queue.serve(ctx, 1, func(requests []*inspectRequest) {
+		yield(ctx)
+		if request := requests[0]; !request.taken.Swap(true) {
+			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+			defer cancel()
+			request.done(c.look(ctx, request.work, request.basis))
+		}
 	})
 }
 

@@ -23,9 +23,14 @@ type planner struct {
 	record func(types.NamespacedName)
 
 	// inbox carries the other goroutines' news, as functions that run before the next round.
-	inbox       *mailbox[func()]
-	inspections *mailbox[inspectRequest]
-	deletions   *mailbox[*deletion]
+	inbox *mailbox[func()]
+	// An inspection is urgent if a deletion may follow within seconds. It must not queue behind the
+	// routine ones, of which one accident can make tens of thousands.
+	urgent, routine *mailbox[*inspectRequest]
+	deletions       *mailbox[*deletion]
+	// awaited counts the urgent inspections and the deletions that have not reported back.
+	awaited int
+	rush    rush
 
 	// suspects are held by cluster, and by their Application and their set.
 	suspects map[string]map[types.UID]*suspect
@@ -42,13 +47,14 @@ type planner struct {
 
 	// What the current round hands on when it ends.
 	changed   map[types.NamespacedName]*standing
-	requested []inspectRequest
+	requested []*inspectRequest
 }
 
 func newPlanner(store *evidence.Store, ledger *ledger, record func(types.NamespacedName)) *planner {
 	p := &planner{
 		store: store, ledger: ledger, record: record,
-		inbox: newMailbox[func()](), inspections: newMailbox[inspectRequest](), deletions: newMailbox[*deletion](),
+		inbox: newMailbox[func()](), deletions: newMailbox[*deletion](),
+		urgent: newMailbox[*inspectRequest](), routine: newMailbox[*inspectRequest](),
 		suspects: map[string]map[types.UID]*suspect{}, byOwner: map[types.NamespacedName]sets.Set[*suspect]{},
 		wake: map[string]time.Time{}, breakers: newBreakers(store),
 	}
@@ -113,8 +119,8 @@ func (p *planner) round(ctx context.Context, now time.Time) time.Time {
 	for record := range p.changed {
 		p.record(record)
 	}
-	sortToShare(p.requested, func(r inspectRequest) *propagation.Work { return r.work })
-	p.inspections.post(p.requested...)
+	p.rush.set(p.awaited > 0)
+	p.postInspections()
 	sortToShare(due, func(d *deletion) *propagation.Work { return d.work })
 	p.deletions.post(due...)
 	p.reset()

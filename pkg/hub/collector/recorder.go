@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -40,8 +39,6 @@ type recorder struct {
 	// verdicts paces the writes for orphans that stay, of which one accident can make tens of
 	// thousands. outcomes paces those that follow a deletion, so that they do not slow the next ones.
 	verdicts, outcomes *rate.Limiter
-	// backlog counts the deletions that the deleters have in hand.
-	backlog atomic.Int64
 }
 
 func newRecorder(store *evidence.Store, hub *evidence.Client, writer client.Client, ledger *ledger, eventRecorder events.EventRecorder) *recorder {
@@ -75,16 +72,13 @@ func (r *recorder) enqueue(key types.NamespacedName) {
 	r.queue.AddWithOpts(priorityqueue.AddOpts{After: recordDelay, Priority: &priority}, key)
 }
 
-func (r *recorder) run(ctx context.Context) {
+func (r *recorder) run(ctx context.Context, yield func(context.Context)) {
 	for {
 		key, shutdown := r.queue.Get()
 		if shutdown {
 			return
 		}
-		// During a failover, the deletions are what somebody is waiting for.
-		if r.backlog.Load() > batchWorkers {
-			time.Sleep(time.Second)
-		}
+		yield(ctx)
 		// A conflict means that the cache is behind, and its next event brings the key back.
 		if err := r.sync(ctx, key); err != nil && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot write an Orphan", "orphan", key.String())

@@ -21,7 +21,8 @@ type suspect struct {
 	tallied bool
 
 	inspection *inspection
-	inspecting bool
+	// request is the inspection that is under way.
+	request *inspectRequest
 	// pending is true while the inspection is missing or out of date. The last verdict stays, and
 	// nothing is deleted on it.
 	pending bool

@@ -2,8 +2,6 @@ package collector
 
 import (
 	"flag"
-	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -39,9 +37,12 @@ func BenchmarkFleet(b *testing.B) {
 		peak(b, manager.Process)
 	})
 	if manager != nil {
-		b.Run("LeakToDelete", func(b *testing.B) { w.latency(b, manager, 200, 0) })
+		b.Run("LeakToDelete", func(b *testing.B) { w.latency(b, manager, w.placedBy(0, 200), 0) })
+		b.Run("Release", func(b *testing.B) { w.release(b, w.placedBy(1, 100)) })
 		manager.Kill()
 	}
+	// The peers get the same workload, without the leaks that were timed one by one.
+	w.reset()
 	for _, p := range peers {
 		b.Run(p.binary, func(b *testing.B) { p.run(b, w) })
 	}
@@ -107,49 +108,4 @@ func (w *world) idleRequests(b *testing.B, username string) {
 	time.Sleep(*idle)
 	all, _ := w.requests(username, since)
 	b.ReportMetric(all, "idle-requests")
-}
-
-// latency drops clusters from one set's decision, and then leaks their works one at a time. Each is
-// timed from before its Application's deletion until etcd reports the work's.
-func (w *world) latency(b *testing.B, manager *lab.Service, count, set int) {
-	spots := w.spots(func(at spot) bool { return at.set == set && w.placed[at] })
-	spots = spots[:min(count, len(spots)/2)]
-	for _, at := range spots {
-		w.placed[at] = false
-	}
-	w.must(w.schedule(set))
-	time.Sleep(2 * time.Second)
-	var took []float64
-	for _, at := range spots {
-		w.press.Remove(w.appKeys[at])
-		start := time.Now()
-		w.must(w.press.Flush(w.ctx))
-		took = append(took, w.gone(manager.Process, at).Sub(start).Seconds()*1000)
-	}
-	w.keptTheRest()
-	slices.Sort(took)
-	for _, percentile := range []int{50, 99} {
-		b.ReportMetric(took[(len(took)*percentile+99)/100-1], fmt.Sprintf("ms-p%d", percentile))
-	}
-	b.ReportMetric(0, "ns/op")
-}
-
-// vanish removes every Application at once, while the decisions stay.
-func (w *world) vanish(b *testing.B, manager *lab.Service) {
-	placed := w.spots(func(at spot) bool { return w.placed[at] })
-	for _, at := range placed {
-		w.press.Remove(w.appKeys[at])
-	}
-	start := time.Now()
-	w.must(w.press.Flush(w.ctx))
-	for int(w.status().Orphans.Held) < len(placed) {
-		w.must(manager.Alive())
-		require.Less(b, time.Since(start), patience)
-		time.Sleep(500 * time.Millisecond)
-	}
-	b.ReportMetric(time.Since(start).Seconds(), "s-all-held")
-	_, writes := w.requests(manager.Identity.Username, start)
-	b.ReportMetric(writes/time.Since(start).Seconds(), "writes/s")
-	w.keptTheRest()
-	peak(b, manager.Process)
 }

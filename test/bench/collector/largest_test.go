@@ -19,20 +19,35 @@ import (
 	"open-cluster-management.io/gitops-gc/test/lab/standin"
 )
 
+// leakPause lets whatever yields to a deletion get going again before the next.
+const leakPause = 300 * time.Millisecond
+
 // BenchmarkLargest is ACM's documented limit. The agents and OCM's add-on manager are stand-ins.
 func BenchmarkLargest(b *testing.B) {
 	w := newWorld(b, scaled(3500), 10)
 	heartbeats := w.simulateAgents()
-	b.Run("ColdStart", func(b *testing.B) { w.coldStart(b).Kill() })
+	var manager *lab.Service
+	for i := range 3 {
+		b.Run("ColdStart", func(b *testing.B) {
+			if i > 0 {
+				manager.Kill()
+				w.releak()
+			}
+			manager = w.coldStart(b)
+		})
+	}
+	w.quiet(manager)
+	b.Run("LeakToDelete", func(b *testing.B) { w.latency(b, manager, w.placedBy(0, 100), leakPause) })
+	manager.Kill()
 
 	// With the chart's ClusterManagementAddOn and an image, the manager delivers an agent to every cluster.
 	w.must(w.cluster.InstallChart(w.ctx))
-	manager := w.startManager("--leader-elect", "--agent-image="+lab.Image)
+	manager = w.startManager("--leader-elect", "--agent-image="+lab.Image)
 	w.must(manager.WaitReady(w.ctx))
 	start := time.Now()
 	_, err := standin.StartAddonManager(w.cluster.Lab, w.cluster.Identity)
 	w.must(err)
-	b.Run("LeakToDeleteWhileEnabling", func(b *testing.B) { w.latency(b, manager, 100, 1) })
+	b.Run("LeakToDeleteWhileEnabling", func(b *testing.B) { w.latency(b, manager, w.placedBy(1, 100), leakPause) })
 	b.Run("EnableEverywhere", func(b *testing.B) {
 		want := int64(len(w.placed) - len(w.leaks()) + w.clusters)
 		for have := int64(0); have < want; time.Sleep(time.Second) {
@@ -70,6 +85,29 @@ func BenchmarkLargest(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 	})
 	b.Run("AllApplicationsVanish", func(b *testing.B) { w.vanish(b, manager) })
+}
+
+// vanish removes the Applications of all sets but the first at once, while their decisions stay. The
+// first goes on leaking meanwhile.
+func (w *world) vanish(b *testing.B, manager *lab.Service) {
+	vanished := w.spots(func(at spot) bool { return w.placed[at] && at.set > 0 })
+	for _, at := range vanished {
+		w.press.Remove(w.appKeys[at])
+	}
+	start := time.Now()
+	w.must(w.press.Flush(w.ctx))
+	w.latency(b, manager, w.placedBy(0, 20), leakPause)
+	for int(w.status().Orphans.Held) < len(vanished) {
+		w.must(manager.Alive())
+		require.Less(b, time.Since(start), patience)
+		time.Sleep(500 * time.Millisecond)
+	}
+	b.ReportMetric(time.Since(start).Seconds(), "s-all-held")
+	b.ReportMetric(float64(len(vanished)), "works")
+	_, writes := w.requests(manager.Identity.Username, start)
+	b.ReportMetric(writes/time.Since(start).Seconds(), "writes/s")
+	w.keptTheRest()
+	peak(b, manager.Process)
 }
 
 // simulateAgents gives every cluster a healthy report, and rewrites each once in a heartbeat period.

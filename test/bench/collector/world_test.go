@@ -36,6 +36,8 @@ func clusterName(i int) string { return fmt.Sprintf("cluster%04d", i) }
 func setName(i int) string     { return fmt.Sprintf("set%04d", i) }
 func (s spot) app() string     { return setName(s.set) + "-" + clusterName(s.cluster) }
 
+func (s spot) leaksAtFirst() bool { return (s.cluster+s.set)%leakEvery == 0 }
+
 // world is a hub on which each set has a work on each cluster.
 type world struct {
 	*testing.B
@@ -75,7 +77,7 @@ func newWorld(b *testing.B, clusters, sets int) *world {
 		w.press.Stamp(addon, stage.PlateCluster, clusterName(c))
 		for s := range sets {
 			at := spot{c, s}
-			w.placed[at] = (c+s)%leakEvery != 0
+			w.placed[at] = !at.leaksAtFirst()
 			w.stamp(at)
 		}
 		w.must(w.press.Flush(w.ctx))
@@ -154,6 +156,16 @@ func (w *world) spots(keep func(spot) bool) []spot {
 }
 
 func (w *world) leaks() []spot { return w.spots(func(at spot) bool { return !w.placed[at] }) }
+
+// reset places and deploys again what has left since the start.
+func (w *world) reset() {
+	for _, at := range w.spots(func(at spot) bool { return !w.placed[at] && !at.leaksAtFirst() }) {
+		w.placed[at] = true
+		w.stamp(at)
+	}
+	w.must(w.press.Flush(w.ctx))
+	w.each(w.sets, w.schedule)
+}
 
 // releak puts the collected works back, and removes the records of the last run.
 func (w *world) releak() {

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,7 +22,9 @@ import (
 // owner of each ManagedClusterAddOn, and names the configuration that applies to it. It knows one kind
 // of configuration, and no install strategy or rollout.
 func StartAddonManager(l *lab.Lab, hub *lab.Identity) (stop func(), err error) {
-	return Run(l, "addon-manager", hub.Config, "", func(mgr manager.Manager) error {
+	config := rest.CopyConfig(hub.Config)
+	config.QPS, config.Burst = 50, 100 // The real one's defaults.
+	return Run(l, "addon-manager", config, "", func(mgr manager.Manager) error {
 		m := addonManager{mgr.GetClient()}
 		if err := builder.ControllerManagedBy(mgr).For(&addonv1alpha1.ClusterManagementAddOn{}).
 			WithOptions(retryWithin(time.Second)).

@@ -138,15 +138,21 @@ func (a *api) selection(query Query) []client.ListOption {
 	return options
 }
 
-// pages lists the current state page by page, and returns its resource version.
+// pages lists the current state of a kind, and returns its resource version.
 func (a *api) pages(ctx context.Context, c *Client, query Query, visit func(client.Object)) (string, error) {
+	return Each(ctx, c, a.emptyList(), visit, a.selection(query)...)
+}
+
+// Each lists the current state page by page, and returns its resource version. An item that visit
+// keeps does not keep its page alive.
+func Each[T client.Object](ctx context.Context, c *Client, empty client.ObjectList, visit func(T), options ...client.ListOption) (string, error) {
 	for token := ""; ; {
-		list := a.emptyList()
-		if err := c.List(ctx, list, append(a.selection(query), client.Limit(pageSize), client.Continue(token))...); err != nil {
+		list := empty.DeepCopyObject().(client.ObjectList)
+		if err := c.List(ctx, list, append(options, client.Limit(pageSize), client.Continue(token))...); err != nil {
 			return "", absence(err, "")
 		}
-		if err := meta.EachListItem(list, func(item runtime.Object) error {
-			visit(item.(client.Object))
+		if err := meta.EachListItemWithAlloc(list, func(item runtime.Object) error {
+			visit(item.(T))
 			return nil
 		}); err != nil {
 			return "", err

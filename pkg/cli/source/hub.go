@@ -11,9 +11,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
@@ -89,25 +87,9 @@ func (h *Hub) Load(ctx context.Context, resources ...orphan.Resource) {
 // complete reports whether the Store has all that it will ever get.
 func (h *Hub) complete() bool { return h.files != nil || h.watch != nil || h.audited }
 
-// each lists page by page. An item is valid only during its visit.
 func each[T client.Object](ctx context.Context, h *Hub, empty client.ObjectList, visit func(T), options ...client.ListOption) error {
-	for token := ""; ; {
-		list := empty.DeepCopyObject().(client.ObjectList)
-		if err := h.Client.List(ctx, list, append(options, client.Limit(500), client.Continue(token))...); apierrors.IsNotFound(err) {
-			return evidence.ErrNotServed
-		} else if err != nil {
-			return err
-		}
-		if err := meta.EachListItemWithAlloc(list, func(item runtime.Object) error {
-			visit(item.(T))
-			return nil
-		}); err != nil {
-			return err
-		}
-		if token = list.GetContinue(); token == "" {
-			return nil
-		}
-	}
+	_, err := evidence.Each(ctx, h.Client, empty, visit, options...)
+	return err
 }
 
 func metadataList(kind schema.GroupVersionKind) client.ObjectList {

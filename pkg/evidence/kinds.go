@@ -94,7 +94,7 @@ var (
 		func(w *propagation.Work) string { return w.Application.Namespace })
 	applications = newKind(api{resource: orphan.Applications, gvk: foreign.ApplicationKind},
 		propagation.ApplicationOf, func(a *propagation.Application) string { return a.Cluster })
-	sets       = newKind(api{resource: orphan.Sets, gvk: foreign.ApplicationSetKind}, setOf, nil)
+	sets       = newKind(api{resource: orphan.Sets, gvk: foreign.ApplicationSetKind, narrow: byName}, setOf, nil)
 	placements = newKind(api{resource: orphan.Placements, gvk: foreign.PlacementKind}, placementOf, nil)
 	decisions  = newKind(api{resource: orphan.Decisions, gvk: gvk(clusterv1beta1.GroupName, "v1beta1", "PlacementDecision"), narrow: byPlacement},
 		decisionOf, func(d *orphan.Decision) string { return d.Placement })

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"open-cluster-management.io/gitops-gc/pkg/orphan"
 	"open-cluster-management.io/gitops-gc/pkg/propagation"
 )
 
@@ -17,10 +18,14 @@ const parallelReads = 16
 // Live returns a Source that asks the API server. It asks for each work and Application every time,
 // and for everything else once: make a new one for each round of decisions. Hints may be nil.
 func (c *Client) Live(hints *Hints) Source {
+	var setTable Table[orphan.Set] = newLive(c, sets)
+	if hints != nil && hints.Bulk {
+		setTable = listed[orphan.Set]{setTable}
+	}
 	return Source{
 		Fetch:          c.Fetch,
 		Applications:   &liveApplications{live: newLive(c, applications), hints: hints},
-		Sets:           newLive(c, sets),
+		Sets:           setTable,
 		Placements:     newLive(c, placements),
 		Decisions:      newLive(c, decisions),
 		Recoveries:     newLive(c, recoveries),
@@ -86,6 +91,19 @@ func (l *live[T]) Get(ctx context.Context, key types.NamespacedName) (*T, error)
 
 func (l *live[T]) List(ctx context.Context, query Query) ([]*T, error) {
 	return l.lists.do(query, func() ([]*T, error) { return l.list(ctx, l.client, query) })
+}
+
+// listed gets an object by listing its name. That is as current, and the API server answers from its
+// cache, where for a GET it decodes the object from etcd: a set's status lists the whole fleet. But
+// a list can wait 100 ms for that cache.
+type listed[T any] struct{ Table[T] }
+
+func (l listed[T]) Get(ctx context.Context, key types.NamespacedName) (*T, error) {
+	facts, err := l.List(ctx, Query{Namespace: key.Namespace, Group: key.Name})
+	if len(facts) == 0 {
+		return nil, err
+	}
+	return facts[0], err
 }
 
 // memo computes each key's value once, for all callers.

@@ -19,6 +19,8 @@ type Hints struct {
 	Store *Store
 	// Orphaned reports whether the API server has already confirmed that a work serves no Application.
 	Orphaned func(*propagation.Work) bool
+	// Bulk prefers cheap reads to quick ones.
+	Bulk bool
 }
 
 type liveApplications struct {

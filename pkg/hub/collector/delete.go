@@ -60,10 +60,6 @@ func failure(verb string, resource orphan.Resource, err error) outcome {
 // collect is the one path that deletes. All copies of a batch are saved before its first live read,
 // so that the reads which the batch shares are newer than every copy.
 func (c *Collector) collect(ctx context.Context) {
-	hints := &evidence.Hints{Store: c.store, Orphaned: func(work *propagation.Work) bool {
-		s := c.ledger.of(work)
-		return s != nil && s.confirmed
-	}}
 	c.planner.deletions.serve(ctx, batchSize, func(batch []*deletion) {
 		saving, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
@@ -74,6 +70,7 @@ func (c *Collector) collect(ctx context.Context) {
 		})
 		batch = slices.DeleteFunc(batch, func(d *deletion) bool { return d.payload == nil })
 
+		hints := &evidence.Hints{Store: c.store, Orphaned: c.ledger.confirmed, Bulk: len(batch) > batchWorkers}
 		// A batch that outlives its evidence goes on with new reads.
 		for len(batch) > 0 && ctx.Err() == nil {
 			batch = c.deleteSome(ctx, batch, hints)

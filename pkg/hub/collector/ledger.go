@@ -50,6 +50,11 @@ func (l *ledger) of(work *propagation.Work) *standing {
 	return nil
 }
 
+func (l *ledger) confirmed(work *propagation.Work) bool {
+	s := l.of(work)
+	return s != nil && s.confirmed
+}
+
 // publish applies one round's result. A nil standing removes one.
 func (l *ledger) publish(changed map[types.NamespacedName]*standing, breakers map[string]orphan.Tally) {
 	l.mu.Lock()

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+	workv1 "open-cluster-management.io/api/work/v1"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
 	"open-cluster-management.io/gitops-gc/pkg/orphan"
@@ -121,6 +122,36 @@ func TestEveryFailedRequestHolds(t *testing.T) {
 			repair()
 			lab.Eventually(t, "the work to go", func() error { return hub.Gone(s.ctx, s.work) })
 		})
+	}
+}
+
+// Many deletions at once read their set by a list, and one alone by a GET.
+func TestAFailedListOfSetsHoldsAMassMove(t *testing.T) {
+	s := newScene(t)
+	s.policy("budget: {perCluster: 50}, " + noGrace)
+	var works []*workv1.ManifestWork
+	for i := range 20 {
+		works = append(works, s.leftover(s.named(fmt.Sprint("moved", i))))
+	}
+	for _, work := range works {
+		s.held(work, v1alpha1.ReasonAddonUnavailable)
+	}
+	var listed atomic.Bool
+	repair := wire.intercept(t, func(r *http.Request) *apierrors.StatusError {
+		if !asks(r, string(orphan.Sets)) || isWatch(r) {
+			return nil
+		}
+		listed.CompareAndSwap(false, r.URL.Query().Has("fieldSelector"))
+		return forbidden(orphan.Sets)
+	})
+	s.enable()
+	for _, work := range works {
+		s.held(work, v1alpha1.ReasonForbidden)
+	}
+	require.True(t, listed.Load())
+	repair()
+	for _, work := range works {
+		s.collected(work, v1alpha1.ReasonMoved)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,7 +36,7 @@ func BenchmarkGuard(b *testing.B) {
 	require.NoError(b, err)
 	argoCD, err := cluster.Administrator(ctx, "argocd", "controller")
 	require.NoError(b, err)
-	require.NoError(b, cluster.CreateNamespaces(ctx, "shared"))
+	require.NoError(b, cluster.CreateNamespaces(ctx, "shared", "shared-by-100"))
 
 	var group errgroup.Group
 	group.SetLimit(8)
@@ -56,11 +57,17 @@ func BenchmarkGuard(b *testing.B) {
 			return timed(func() error { return as.Client.Delete(ctx, namespace) })
 		}
 	}
-	deleteShared := func() error { return argoCD.Client.Delete(ctx, &corev1.Namespace{Name: "shared"}, client.DryRunAll) }
+	tryDelete := func(name string) error {
+		return argoCD.Client.Delete(ctx, &corev1.Namespace{Name: name}, client.DryRunAll)
+	}
+	deleteUsed := func(name string) func() (time.Duration, error) {
+		return func() (time.Duration, error) { return timed(func() error { return tryDelete(name) }) }
+	}
 	requests := map[string]func() (time.Duration, error){
 		"allowed-delete": deleteUnused(argoCD),
 		"person-delete":  deleteUnused(cluster.Identity),
-		"refused-delete": func() (time.Duration, error) { return timed(deleteShared) },
+		"refused-by-100": deleteUsed("shared-by-100"),
+		"refused-by-all": deleteUsed("shared"),
 		"other-request": func() (time.Duration, error) {
 			return timed(func() error {
 				return argoCD.Client.Create(ctx, &corev1.ConfigMap{Namespace: "shared", GenerateName: "other-"})
@@ -85,18 +92,19 @@ func BenchmarkGuard(b *testing.B) {
 	keeper.Want(guard.Policy(guard.ModeEnforce, []*guard.Instance{{Accounts: []string{"argocd:controller"}, Namespaces: []string{"argocd"}}}, nil))
 	go keeper.Run(ctx)
 	lab.Eventually(b, "the guard to refuse", func() error {
-		if err := deleteShared(); !apierrors.IsForbidden(err) {
+		if err := tryDelete("shared"); !apierrors.IsForbidden(err) {
 			return fmt.Errorf("the answer is %w", err)
 		}
 		return nil
 	})
 	for name := range requests {
-		b.ReportMetric((median(name, name == "refused-delete")-without[name]).Seconds()*1000, "ms-added/"+name)
+		b.ReportMetric((median(name, strings.HasPrefix(name, "refused"))-without[name]).Seconds()*1000, "ms-added/"+name)
 	}
 	b.ReportMetric(0, "ns/op")
 }
 
-// application declares the shared Namespace, and has its other resources in a Namespace of its own.
+// application declares the shared Namespace, and has its other resources in a Namespace of its own. The
+// first hundred have one of them in another that they share.
 func application(i int) *argov1.Application {
 	name := fmt.Sprint("app-", i)
 	app := &argov1.Application{Namespace: "argocd", Name: name, Spec: argov1.ApplicationSpec{
@@ -109,5 +117,8 @@ func application(i int) *argov1.Application {
 		})
 	}
 	app.Status.Resources = append(app.Status.Resources, argov1.ResourceStatus{Version: "v1", Kind: "Namespace", Name: "shared"})
+	if i < 100 {
+		app.Status.Resources[0].Namespace = "shared-by-100"
+	}
 	return app
 }

@@ -129,7 +129,7 @@ func Weigh(selected []*Decision, schedules []Schedule) *Placed {
 func (s Schedule) doubt() string {
 	scheduled := s.Placement != nil && !s.Placement.External
 	confirmedEmpty := scheduled && s.Placement.Count != nil && *s.Placement.Count == 0
-	clusters, entries := sets.New[string](), 0
+	entries := 0
 	for _, d := range s.Slices {
 		switch {
 		case d.Deleting:
@@ -140,9 +140,6 @@ func (s Schedule) doubt() string {
 			return fmt.Sprintf("PlacementDecision %s has no status", d.NamespacedName)
 		}
 		entries += len(d.Clusters)
-		for cluster := range d.Clusters {
-			clusters.Insert(cluster)
-		}
 	}
 	switch {
 	case s.Placement != nil && s.Placement.Deleting:
@@ -151,10 +148,21 @@ func (s Schedule) doubt() string {
 		return ""
 	case s.Placement.Count == nil:
 		return fmt.Sprintf("Placement %s has not been scheduled", s.Placement.NamespacedName)
-	case *s.Placement.Count != clusters.Len() || entries != clusters.Len():
+	case *s.Placement.Count != entries || s.repeats(entries):
 		return fmt.Sprintf("the decisions of Placement %s do not add up to its numberOfSelectedClusters", s.Placement.NamespacedName)
 	}
 	return ""
+}
+
+// repeats reports whether two slices name the same cluster.
+func (s Schedule) repeats(entries int) bool {
+	clusters := make(sets.Set[string], entries)
+	for _, d := range s.Slices {
+		for cluster := range d.Clusters {
+			clusters.Insert(cluster)
+		}
+	}
+	return clusters.Len() < entries
 }
 
 // naming returns a selected slice that names the work's cluster, preferring one that retains it.

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	coordinationv1 "k8s.io/api/coordination/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"open-cluster-management.io/gitops-gc/test/lab"
 )
@@ -62,11 +60,7 @@ func BenchmarkDense(b *testing.B) {
 			w.placed[at] = false
 		}
 		w.each(w.sets, w.schedule)
-		for _, at := range moved {
-			w.press.Remove(w.appKeys[at])
-		}
-		start := time.Now()
-		w.must(w.press.Flush(w.ctx))
+		start := w.leak(moved...)
 		b.ReportMetric(w.gone(manager.Process, moved...).Sub(start).Seconds(), "s")
 		b.ReportMetric(float64(len(moved)), "works")
 		w.keptTheRest()
@@ -75,9 +69,7 @@ func BenchmarkDense(b *testing.B) {
 }
 
 func (w *world) coldStart(b *testing.B) *lab.Service {
-	// A killed manager's lease would have to run out first.
-	w.must(client.IgnoreNotFound(w.hub.Client.Delete(w.ctx, &coordinationv1.Lease{Namespace: lab.ManagerNamespace, Name: lab.ManagerBinary})))
-	manager := w.startManager("--leader-elect")
+	manager := w.startManager()
 	w.collection(b, manager.Process, manager.Identity.Username)
 	return manager
 }

@@ -42,21 +42,28 @@ func BenchmarkLargest(b *testing.B) {
 
 	// With the chart's ClusterManagementAddOn and an image, the manager delivers an agent to every cluster.
 	w.must(w.cluster.InstallChart(w.ctx))
-	manager = w.startManager("--leader-elect", "--agent-image="+lab.Image)
+	manager = w.startManager("--agent-image="+lab.Image)
 	w.must(manager.WaitReady(w.ctx))
 	start := time.Now()
 	_, err := standin.StartAddonManager(w.cluster.Lab, w.cluster.Identity)
 	w.must(err)
-	b.Run("LeakToDeleteWhileEnabling", func(b *testing.B) { w.latency(b, manager, w.placedBy(1, 100), leakPause) })
-	b.Run("EnableEverywhere", func(b *testing.B) {
-		want := int64(len(w.placed) - len(w.leaks()) + w.clusters)
-		for have := int64(0); have < want; time.Sleep(time.Second) {
+	delivered := func(agents int) {
+		for have := 0; have < len(w.placed)-len(w.leaks())+agents; time.Sleep(time.Second) {
 			works, err := w.press.Get(w.ctx, stage.Prefix(string(orphan.Works)), clientv3.WithPrefix(), clientv3.WithCountOnly())
 			w.must(err)
 			w.must(manager.Alive())
 			require.Less(b, time.Since(start), patience)
-			have = works.Count
+			have = int(works.Count)
 		}
+	}
+	// At first OCM's add-on manager writes to every add-on too. Halfway, only our delivery is left.
+	b.Run("LeakToDeleteAsEnablingBegins", func(b *testing.B) { w.latency(b, manager, w.placedBy(1, 100), leakPause) })
+	b.Run("LeakToDeleteHalfway", func(b *testing.B) {
+		delivered(w.clusters / 2)
+		w.latency(b, manager, w.placedBy(3, 100), leakPause)
+	})
+	b.Run("EnableEverywhere", func(b *testing.B) {
+		delivered(w.clusters)
 		b.ReportMetric(time.Since(start).Seconds(), "s")
 		peak(b, manager.Process)
 	})
@@ -75,44 +82,19 @@ func BenchmarkLargest(b *testing.B) {
 		w.placed[at] = false
 		start := time.Now()
 		w.must(w.schedule(at.set))
-		w.press.Remove(w.appKeys[at])
-		leaked := time.Now()
-		w.must(w.press.Flush(w.ctx))
+		leaked := w.leak(at)
 		b.ReportMetric(w.gone(manager.Process, at).Sub(leaked).Seconds()*1000, "ms")
 		w.quiet(manager)
 		all, _ := w.requests(manager.Identity.Username, start)
 		b.ReportMetric(all, "requests")
 		b.ReportMetric(0, "ns/op")
 	})
-	b.Run("AllApplicationsVanish", func(b *testing.B) { w.vanish(b, manager) })
-}
-
-// vanish removes the Applications of all sets but the first at once, while their decisions stay. The
-// first goes on leaking meanwhile.
-func (w *world) vanish(b *testing.B, manager *lab.Service) {
-	vanished := w.spots(func(at spot) bool { return w.placed[at] && at.set > 0 })
-	for _, at := range vanished {
-		w.press.Remove(w.appKeys[at])
-	}
-	start := time.Now()
-	w.must(w.press.Flush(w.ctx))
-	w.latency(b, manager, w.placedBy(0, 20), leakPause)
-	for int(w.status().Orphans.Held) < len(vanished) {
-		w.must(manager.Alive())
-		require.Less(b, time.Since(start), patience)
-		time.Sleep(500 * time.Millisecond)
-	}
-	b.ReportMetric(time.Since(start).Seconds(), "s-all-held")
-	b.ReportMetric(float64(len(vanished)), "works")
-	_, writes := w.requests(manager.Identity.Username, start)
-	b.ReportMetric(writes/time.Since(start).Seconds(), "writes/s")
-	w.keptTheRest()
-	peak(b, manager.Process)
 }
 
 // simulateAgents gives every cluster a healthy report, and rewrites each once in a heartbeat period.
 func (w *world) simulateAgents() *atomic.Int64 {
-	template := &v1alpha1.ClusterReport{ObjectMeta: metav1.ObjectMeta{Namespace: stage.PlateCluster, Name: v1alpha1.ReportName}}
+	// The agent sets this label too. Without any field, the API server would keep no managedFields.
+	template := &v1alpha1.ClusterReport{Namespace: stage.PlateCluster, Name: v1alpha1.ReportName, Labels: map[string]string{"app.kubernetes.io/name": v1alpha1.AddonName}}
 	w.must(w.hub.Client.Create(w.ctx, template))
 	status := &template.Status
 	for _, condition := range []string{

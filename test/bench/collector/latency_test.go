@@ -34,9 +34,7 @@ func (w *world) latency(b *testing.B, manager *lab.Service, spots []spot, pause 
 	var took []time.Duration
 	for _, at := range spots {
 		time.Sleep(pause)
-		w.press.Remove(w.appKeys[at])
-		start := time.Now()
-		w.must(w.press.Flush(w.ctx))
+		start := w.leak(at)
 		took = append(took, w.gone(manager.Process, at).Sub(start))
 	}
 	w.keptTheRest()

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
@@ -181,6 +182,17 @@ func (w *world) releak() {
 	w.must(w.press.CatchUp(w.ctx))
 }
 
+// leak removes the spots' Applications, and returns when it began.
+func (w *world) leak(spots ...spot) time.Time {
+	keys := make([]string, len(spots))
+	for i, at := range spots {
+		keys[i] = w.appKeys[at]
+	}
+	start := time.Now()
+	w.must(w.press.Remove(w.ctx, keys...))
+	return start
+}
+
 // gone waits for the works' deletion, and returns when the last of them went.
 func (w *world) gone(process *lab.Process, spots ...spot) (last time.Time) {
 	for deadline := time.Now().Add(patience / 5); len(spots) > 0; time.Sleep(20 * time.Millisecond) {
@@ -210,7 +222,9 @@ func (w *world) keptTheRest() {
 }
 
 func (w *world) startManager(args ...string) *lab.Service {
-	manager, err := w.cluster.StartManager(w.ctx, lab.ServiceOptions{Args: append(args, "--pprof-bind-address="+*pprof)})
+	// A killed manager's lease would have to run out first.
+	w.must(client.IgnoreNotFound(w.hub.Client.Delete(w.ctx, &coordinationv1.Lease{Namespace: lab.ManagerNamespace, Name: lab.ManagerBinary})))
+	manager, err := w.cluster.StartManager(w.ctx, lab.ServiceOptions{Args: append(args, "--leader-elect", "--pprof-bind-address="+*pprof)})
 	w.must(err)
 	return manager
 }

@@ -7,6 +7,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -70,9 +71,18 @@ func (p *Press) Stamp(plate Plate, oldNew ...string) (types.UID, string) {
 	return uid, key
 }
 
-// Remove queues the deletion of a key, whatever finalizers its object has.
-func (p *Press) Remove(key string) {
-	p.queue = append(p.queue, clientv3.OpDelete(key))
+// Remove deletes keys, whatever finalizers their objects have. Each gets a revision of its own, as from
+// the API server: a watch that resumes within a shared one would miss the rest of it.
+func (p *Press) Remove(ctx context.Context, keys ...string) error {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for _, key := range keys {
+		group.Go(func() error {
+			_, err := p.Delete(ctx, key)
+			return err
+		})
+	}
+	return group.Wait()
 }
 
 // Flush writes what is queued.

@@ -111,6 +111,7 @@ func TestWithoutItsRightsItIsNeitherReadyNorAvailable(t *testing.T) {
 
 func TestTheLeaseFollowsTheGuard(t *testing.T) {
 	t.Parallel()
+	shared.NeedAdmissionPolicies(t)
 	start(t, shared, agentlab.Controller{Namespace: "guarded", Replicas: 1})
 	await(t, report, agentlab.Condition(v1alpha1.ReportGuardInForce, "True", ""))
 	awaitLease(t, shared, lab.AgentNamespace)

@@ -21,9 +21,8 @@ func aboutTheSummary(r lab.Request) bool {
 	return r.Verb != "list" && (r.Resource == "collectionpolicies" || r.Resource == "clusterreports")
 }
 
-var ordering = is(teardown.ConditionType, yes, "Enforcing")
-
 func TestTheStatusFollowsTheFleet(t *testing.T) {
+	cluster.NeedAdmissionPolicies(t)
 	s := newScene(t, "east", "west", "north")
 	s.report("east", stale("shop", 2), unowned)
 	s.report("west", stale("cart", 40))
@@ -36,7 +35,8 @@ func TestTheStatusFollowsTheFleet(t *testing.T) {
 	s.must(hub.Policy(s.ctx, `{"budget":{"stuckAfter":"1s"}}`))
 	s.start("--leader-elect")
 
-	got := s.until(agents(3, 0), is(v1alpha1.FleetNoOrphansHeld, no, "WouldCascade"), is(v1alpha1.FleetTeardownsProgressing, no, "WorkNotDeleted"))
+	got := s.until(agents(3, 0), is(teardown.ConditionType, yes, "Enforcing"),
+		is(v1alpha1.FleetNoOrphansHeld, no, "WouldCascade"), is(v1alpha1.FleetTeardownsProgressing, no, "WorkNotDeleted"))
 	require.Equal(t, v1alpha1.ClusterTotals{Total: 3, Enabled: 3, Available: 3, Reporting: 3, Guarded: 3}, got.Clusters)
 	require.EqualValues(t, 2, got.Works.Total)
 	require.Equal(t, v1alpha1.TeardownTotals{Waiting: 1, Overdue: 1}, got.Teardowns)
@@ -66,7 +66,7 @@ func TestWritesFollowChangesAndNothingElse(t *testing.T) {
 	s := newScene(t, "east")
 	s.report("east")
 	s.start()
-	require.Nil(t, s.until(agents(1, 0), ordering).Manager.Lease)
+	require.Nil(t, s.until(agents(1, 0)).Manager.Lease)
 
 	began := time.Now()
 	const changes = 40

@@ -31,6 +31,7 @@ import (
 // A cluster has one guard, so the steps follow each other.
 func TestGuard(t *testing.T) {
 	t.Parallel()
+	cluster.NeedAdmissionPolicies(t)
 	ctx := t.Context()
 	argoCD, second, identity := administrator(t, "argocd", "controller"), administrator(t, "second", "controller"), agentAccount(t, cluster)
 	require.NoError(t, cluster.CreateNamespaces(ctx, "shared", "team-a", "unserved"))

@@ -135,6 +135,7 @@ func (d *departure) awaitWait(controller *teardown.Controller, reason v1alpha1.R
 
 func TestOrder(t *testing.T) {
 	t.Parallel()
+	cluster.NeedAdmissionPolicies(t)
 	ctx := t.Context()
 	manager, err := cluster.ChartAccount(ctx, lab.ManagerBinary)
 	require.NoError(t, err)

@@ -42,7 +42,7 @@ func BenchmarkLargest(b *testing.B) {
 
 	// With the chart's ClusterManagementAddOn and an image, the manager delivers an agent to every cluster.
 	w.must(w.cluster.InstallChart(w.ctx))
-	manager = w.startManager("--agent-image="+lab.Image)
+	manager = w.startManager("--agent-image=" + lab.Image)
 	w.must(manager.WaitReady(w.ctx))
 	start := time.Now()
 	_, err := standin.StartAddonManager(w.cluster.Lab, w.cluster.Identity)

@@ -15,7 +15,7 @@ manager:
   resources:
     requests:
       cpu: 100m
-      memory: 128Mi
+      memory: 256Mi
     limits:
       memory: 512Mi
   nodeSelector: {}

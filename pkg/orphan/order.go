@@ -15,7 +15,8 @@ import (
 // Case is one work with its verdict.
 type Case struct {
 	Work *propagation.Work
-	// Payload is nil while the whole work is unread, which leaves its wave unknown.
+	// Payload is nil while the whole work is unread, which leaves its wave unknown. That can be so
+	// under any verdict, since the last one stays while a work is read again.
 	Payload *propagation.Payload
 	Verdict Verdict
 	// InFlight is since when the work has taken a slot of its cluster's budget, or zero.
@@ -61,9 +62,11 @@ func Order(cases []*Case, s Settings, now time.Time) {
 		if c.Verdict.Action != Collect {
 			continue
 		}
-		switch top := highest[c.Payload.Parent]; {
-		case c.Ordered() && unread != nil:
+		if unread != nil && (c.Payload == nil || c.Ordered()) {
 			c.wait(v1alpha1.ReasonWaveOrder, time.Time{}, "It waits until the sync wave of work %s is known.", unread.Work.Name)
+			continue
+		}
+		switch top := highest[c.Payload.Parent]; {
 		case c.Ordered() && top.wave() > c.wave():
 			c.wait(v1alpha1.ReasonWaveOrder, time.Time{}, "It is in wave %d, and waits until work %s of wave %d is gone.", c.wave(), top.Work.Name, top.wave())
 		case !c.InFlight.IsZero():

@@ -38,6 +38,7 @@ func TestOrder(t *testing.T) {
 		"no wave under a parent is 0":  {[]*Case{with(inWave("a", "p", 0, Collect), noWave), inWave("b", "p", 1, Wait)}, "WaveOrder"},
 		"no wave and no parent":        {[]*Case{with(inWave("a", "", 0, Collect), noWave), inWave("b", "", 1, Wait), with(inWave("c", "", 0, ""), unread)}, ""},
 		"an unread wave may be higher": {[]*Case{inWave("a", "p", 9, Collect), with(inWave("b", "", 0, ""), unread)}, "WaveOrder"},
+		"due, and to be read again":    {[]*Case{with(inWave("a", "", 0, Collect), unread)}, "WaveOrder"},
 		"a frozen work is no orphan":   {[]*Case{inWave("a", "p", 0, Collect), inWave("b", "p", 1, Keep)}, ""},
 		"claimed, then overtaken":      {[]*Case{with(inWave("a", "p", 0, Collect), since(0)), inWave("b", "p", 1, Wait)}, "WaveOrder"},
 		"no free slot":                 {[]*Case{inWave("a", "p", 0, Collect), with(inWave("b", "q", 0, Leaving), since(time.Minute))}, "Budget"},

@@ -99,6 +99,9 @@ func TestOrderNeverPassesAHigherWaveOrTheBudget(t *testing.T) {
 			if c.Verdict.Action == Leaving {
 				c.InFlight = now
 			}
+			if random.IntN(10) == 0 {
+				c.Payload = nil
+			}
 			cases = append(cases, c)
 		}
 		Order(cases, settings, now)
@@ -112,6 +115,7 @@ func TestOrderNeverPassesAHigherWaveOrTheBudget(t *testing.T) {
 			}
 			started++
 			for _, other := range cases {
+				require.NotNil(t, other.Payload, "an unread wave may be higher")
 				require.False(t, other.Payload.Parent == c.Payload.Parent && other.wave() > c.wave())
 			}
 		}

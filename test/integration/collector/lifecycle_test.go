@@ -19,6 +19,7 @@ import (
 
 	"open-cluster-management.io/gitops-gc/pkg/apis/v1alpha1"
 	"open-cluster-management.io/gitops-gc/pkg/orphan"
+	"open-cluster-management.io/gitops-gc/pkg/propagation"
 	"open-cluster-management.io/gitops-gc/test/lab"
 	"open-cluster-management.io/gitops-gc/test/lab/stage"
 )
@@ -256,6 +257,27 @@ func TestBudget(t *testing.T) {
 	// b never finishes, and frees its slot by being stuck.
 	s.policy("budget: {perCluster: 1, stuckAfter: 2s}, " + noGrace)
 	s.shows(c, v1alpha1.PhaseDeleting, v1alpha1.ReasonMoved)
+}
+
+// A due work keeps its last verdict while it is read again, and has no payload meanwhile.
+func TestDueWorkIsJudgedAgainWhenItNamesAnotherSet(t *testing.T) {
+	s := newScene(t)
+	s.policy("budget: {perCluster: 1}, " + noGrace)
+	s.enable()
+	first := s.leftover(s.named("first"), withAgent)
+	s.shows(first, v1alpha1.PhaseDeleting, v1alpha1.ReasonMoved)
+	work := s.leftover(s.app)
+	s.shows(work, v1alpha1.PhaseWaiting, v1alpha1.ReasonBudget)
+
+	set := work.Annotations[propagation.HostingSetAnnotation]
+	s.must(hub.Annotate(s.ctx, work, propagation.HostingSetAnnotation, set+"-gone"))
+	s.held(work, v1alpha1.ReasonWouldCascade)
+	s.finalize(first)
+	s.settles()
+	s.stays(work)
+
+	s.must(hub.Annotate(s.ctx, work, propagation.HostingSetAnnotation, set))
+	s.collected(work, v1alpha1.ReasonMoved)
 }
 
 func TestInvalidPolicyIsRefused(t *testing.T) {

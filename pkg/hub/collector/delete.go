@@ -100,7 +100,7 @@ func (c *Collector) deleteSome(ctx context.Context, batch []*deletion, hints *ev
 
 // prepare reads the work and saves its copy.
 func (c *Collector) prepare(ctx context.Context, d *deletion) (result outcome, saved bool) {
-	if c.stillDue(d.work) == nil {
+	if c.ledger.stillDue(d.work) == nil {
 		return outcome{}, false
 	}
 	read, err := c.copies.take(ctx, d.work)
@@ -127,7 +127,7 @@ func (c *Collector) recheckAndDelete(ctx context.Context, gatherer *evidence.Gat
 	}
 	gatherer.Warm(ctx, d.work, d.payload)
 	e := gatherer.Gather(ctx, d.work, d.payload, nil)
-	planned := c.stillDue(d.work)
+	planned := c.ledger.stillDue(d.work)
 	if planned == nil {
 		return outcome{}
 	}
@@ -148,15 +148,6 @@ func (c *Collector) recheckAndDelete(ctx context.Context, gatherer *evidence.Gat
 		return failure("delete", orphan.Works, err)
 	}
 	return outcome{deleted: &verdict}
-}
-
-// stillDue returns the planner's newest word on a work, unless that is no longer Collect. Wave
-// order and the breaker span many works, so only the planner can tell.
-func (c *Collector) stillDue(work *propagation.Work) *standing {
-	if s := c.ledger.of(work); s != nil && s.verdict.Action == orphan.Collect {
-		return s
-	}
-	return nil
 }
 
 func finish(ctx context.Context, d *deletion, result outcome) {

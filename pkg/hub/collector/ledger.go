@@ -50,6 +50,15 @@ func (l *ledger) of(work *propagation.Work) *standing {
 	return nil
 }
 
+// stillDue returns the planner's newest word on a work, unless that is no longer Collect. Wave
+// order and the breaker span many works, so only the planner can tell.
+func (l *ledger) stillDue(work *propagation.Work) *standing {
+	if s := l.of(work); s != nil && s.verdict.Action == orphan.Collect {
+		return s
+	}
+	return nil
+}
+
 func (l *ledger) confirmed(work *propagation.Work) bool {
 	s := l.of(work)
 	return s != nil && s.confirmed

@@ -3,6 +3,7 @@ package collector
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -100,12 +101,19 @@ func (h *hearing) judge() {
 			s.verdict = orphan.Verdict{Action: orphan.Keep, Reason: v1alpha1.ReasonInUse}
 			continue
 		}
+		// No grace period may run on the watch's word alone, since a stalled watch lacks new Applications.
+		// The breaker has counted the work all the same.
+		if err := s.inspection.applicationErr; errors.Is(err, evidence.ErrNotServed) {
+			e.Hub.ArgoCDMissing = true
+		} else if err != nil {
+			e.Unread[orphan.Applications] = evidence.FailureOf(err)
+		}
 		s.tally = h.breakers.tally(s.work.Application.Namespace)
 		e.Tally, e.Grace = s.tally, s.verdict.Grace
 		s.verdict = orphan.Judge(e, h.now)
 		s.verdict.Checks = nil
 		// The cache has caught up with whatever made the last attempt fail.
-		if s.verdict.Action != orphan.Wait && s.verdict.Action != orphan.Collect && s.inspection.err == nil {
+		if s.verdict.Action != orphan.Wait && s.verdict.Action != orphan.Collect && s.inspection.settled() {
 			s.refusal, s.retry, s.failures = nil, time.Time{}, 0
 		}
 	}

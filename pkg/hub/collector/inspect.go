@@ -27,13 +27,19 @@ type inspection struct {
 	basis     basis
 	payload   *propagation.Payload
 	successor *orphan.Successor
-	err       error
+	// err is set when a work cannot be read, and applicationErr when the Application cannot.
+	err, applicationErr error
 	// leaving is true when the work is gone or going, which the watch has yet to show.
 	leaving bool
 	// serving is true when the work does serve its Application, which the watch has yet to show.
 	serving bool
 	// confirmed is true when it does not.
 	confirmed bool
+}
+
+// settled reports whether the answer stands until its basis changes. Any other is asked for again.
+func (i *inspection) settled() bool {
+	return i.err == nil && i.applicationErr == nil && !i.serving
 }
 
 type inspectRequest struct {
@@ -63,7 +69,7 @@ func (p *planner) basisOf(s *suspect) basis {
 // pending until then.
 func (p *planner) refresh(s *suspect, now time.Time, urgent bool) {
 	b, last := p.basisOf(s), s.inspection
-	s.pending = s.request != nil || last == nil || last.basis != b || (last.err != nil || last.serving) && !now.Before(s.retry)
+	s.pending = s.request != nil || last == nil || last.basis != b || !last.settled() && !now.Before(s.retry)
 	if !s.pending || s.request != nil && (s.request.urgent || !urgent) {
 		return
 	}
@@ -82,7 +88,7 @@ func (p *planner) inspected(s *suspect, result *inspection) {
 	if s.request.urgent {
 		p.awaited--
 	}
-	if s.request, s.inspection = nil, result; result.err != nil || result.serving {
+	if s.request, s.inspection = nil, result; !result.settled() {
 		s.fail(time.Now())
 	}
 	p.markStale(s)
@@ -114,10 +120,12 @@ func (c *Collector) inspect(ctx context.Context, queue *mailbox[*inspectRequest]
 // Application go, so in this order an ordinary deletion is never taken for a leak.
 func (c *Collector) look(ctx context.Context, cached *propagation.Work, b basis) *inspection {
 	result := &inspection{basis: b}
-	// Should this read fail, the cache's word stands for now; the deleter asks again.
-	if app, err := c.hub.Application(ctx, cached.Application); err == nil || errors.Is(err, evidence.ErrNotServed) {
+	switch app, err := c.hub.Application(ctx, cached.Application); {
+	case err == nil || errors.Is(err, evidence.ErrNotServed) && !c.store.Applications.Served():
 		result.serving = cached.Deleting.IsZero() && cached.Serves(app)
 		result.confirmed = !cached.Serves(app)
+	case cached.Deleting.IsZero():
+		result.applicationErr = err
 	}
 	read, err := c.copies.inspect(ctx, cached.NamespacedName)
 	work, payload := read.work, read.payload

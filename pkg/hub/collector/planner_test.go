@@ -110,7 +110,7 @@ func (g *game) plan() {
 		w, s := g.works[d.work.UID], g.suspects["east"][d.work.UID]
 		require.True(g, d.work.Approved && d.work.Deleting.IsZero(), "%s is not due", w.app)
 		require.False(g, d.work.Serves(g.store.Applications.Peek(d.work.Application)), "%s is in use", w.app)
-		require.True(g, s.payload() != nil && s.inspection.basis.generation == d.work.Generation, "%s is unread", w.app)
+		require.True(g, s.payload() != nil && s.inspection.settled() && s.inspection.basis.generation == d.work.Generation, "%s is unread", w.app)
 		require.False(g, w.inFlight, "%s is claimed twice", w.app)
 		w.inFlight, g.claims = true, append(g.claims, d)
 	}
@@ -125,12 +125,12 @@ func pick[T any](random *rand.Rand, from *[]T) (item T, ok bool) {
 	return item, true
 }
 
-func (g *game) answerInspection(err error) {
+func (g *game) answerInspection(err, applicationErr error) {
 	request, ok := pick(g.random, &g.inspections)
 	if !ok || request.taken.Swap(true) {
 		return
 	}
-	result := &inspection{basis: request.basis, err: err}
+	result := &inspection{basis: request.basis, err: err, applicationErr: applicationErr}
 	if w := g.works[request.work.UID]; err == nil {
 		if result.leaving = w.gone || w.deleting; !w.gone {
 			result.payload = &propagation.Payload{Wave: &w.wave, Cascades: true}
@@ -159,9 +159,10 @@ func (g *game) move() {
 		g.plan, g.plan, g.plan,
 		func() { g.show(w) },
 		func() { g.show(w) },
-		func() { g.answerInspection(nil) },
-		func() { g.answerInspection(nil) },
-		func() { g.answerInspection(errors.New("timeout")) },
+		func() { g.answerInspection(nil, nil) },
+		func() { g.answerInspection(nil, nil) },
+		func() { g.answerInspection(errors.New("timeout"), nil) },
+		func() { g.answerInspection(nil, errors.New("timeout")) },
 		func() { g.answerClaim(nil) },
 		func() { g.answerClaim(errors.New("timeout")) },
 		func() { time.Sleep(time.Second) },
@@ -189,7 +190,7 @@ func (g *game) finish() {
 			return
 		}
 		for len(g.inspections)+len(g.claims) > 0 {
-			g.answerInspection(nil)
+			g.answerInspection(nil, nil)
 			g.answerClaim(nil)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -105,6 +106,11 @@ func TestEveryFailedRequestHolds(t *testing.T) {
 		t.Run(f.method+" "+string(f.resource), func(t *testing.T) {
 			s := newScene(t)
 			s.ramen("Failover", clusterv1beta1.ClusterDecision{ClusterName: s.west})
+			if f.resource == orphan.Applications {
+				// Its first read succeeds, so that the one before the DELETE is the one to fail.
+				s.work = s.leftover(s.app)
+				s.held(s.work, v1alpha1.ReasonAddonUnavailable)
+			}
 			refusal, want := forbidden(f.resource), v1alpha1.ReasonForbidden
 			if i%2 == 1 {
 				refusal, want = apierrors.NewInternalError(errors.New("etcd is down")), v1alpha1.ReasonUnreadable
@@ -116,8 +122,9 @@ func TestEveryFailedRequestHolds(t *testing.T) {
 				}
 				return nil
 			})
-			s.enable()
-			s.work = s.leftover(s.app)
+			if s.enable(); s.work == nil {
+				s.work = s.leftover(s.app)
+			}
 			require.Contains(t, s.held(s.work, want).Status.Message, string(f.resource))
 			repair()
 			lab.Eventually(t, "the work to go", func() error { return hub.Gone(s.ctx, s.work) })
@@ -155,19 +162,32 @@ func TestAFailedListOfSetsHoldsAMassMove(t *testing.T) {
 	}
 }
 
-// A 404 that does not name the Application is about the API, and must not read as "it is gone".
-func TestBare404IsNoProof(t *testing.T) {
-	s := newScene(t)
-	wire.intercept(t, func(r *http.Request) *apierrors.StatusError {
-		if asks(r, string(orphan.Applications)) && !isWatch(r) {
-			return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound}}
-		}
-		return nil
-	})
-	s.enable()
-	s.work = s.leftover(s.app)
-	s.held(s.work, v1alpha1.ReasonArgoCDMissing)
-	s.must(hub.Annotate(s.ctx, s.work, v1alpha1.KeepAnnotation, "true"))
+// A stalled watch lacks new Applications, so only the API server can start a grace period. A 404 that
+// does not name the Application is about the API, and must not read as "it is gone".
+func TestAnUnreadApplicationStartsNoGrace(t *testing.T) {
+	for want, answer := range map[v1alpha1.Reason]*apierrors.StatusError{
+		v1alpha1.ReasonForbidden:     forbidden(orphan.Applications),
+		v1alpha1.ReasonArgoCDMissing: {ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound}},
+	} {
+		t.Run(string(want), func(t *testing.T) {
+			s := newScene(t)
+			s.policy("movedGracePeriod: 1h")
+			repair := wire.intercept(t, func(r *http.Request) *apierrors.StatusError {
+				if asks(r, string(orphan.Applications)) && !isWatch(r) {
+					return answer
+				}
+				return nil
+			})
+			s.enable()
+			s.work = s.leftover(s.app)
+			s.held(s.work, want)
+			repaired := time.Now().Truncate(time.Second)
+			repair()
+			require.False(t, s.shows(s.work, v1alpha1.PhaseWaiting, v1alpha1.ReasonMoved).Status.DueTime.Time.Before(repaired.Add(time.Hour)))
+			s.policy(noGrace)
+			s.collected(s.work, v1alpha1.ReasonMoved)
+		})
+	}
 }
 
 // The right is missing from the start, so that the watch itself fails.

@@ -77,6 +77,12 @@ func TestExplain(t *testing.T) {
 		"DeletionError: no project": func(a *apps.App, _ *cluster) {
 			a.Errors = []argov1.ApplicationCondition{{Type: "DeletionError", Message: "no project"}}
 		},
+		"held by finalizer example.com/hold. Argo CD has also reported DeletionError: not found": func(a *apps.App, c *cluster) {
+			a.Errors, c.live = []argov1.ApplicationCondition{{Type: "DeletionError", Message: "not found"}}, heldInWave("1", "example.com/hold")
+		},
+		"DeletionError: not found. If that is over: Wave 2 waits for ConfigMap wav/wave2": func(a *apps.App, c *cluster) {
+			a.Errors, c.err = []argov1.ApplicationCondition{{Type: "DeletionError", Message: "not found"}}, forbidden
+		},
 	} {
 		app, c := stuck(t), &cluster{}
 		change(app, c)

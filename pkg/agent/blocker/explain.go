@@ -30,8 +30,6 @@ type Object struct {
 // and looked is false until that has been tried.
 func Explain(app *apps.App, served bool, object *Object, looked bool) v1alpha1.Teardown {
 	t := v1alpha1.Teardown{Since: metav1.NewTime(app.Deleted)}
-	failure := app.Error(argov1.ApplicationConditionDeletionError)
-	confirm := slices.IndexFunc(app.Remaining, func(r argov1.ResourceStatus) bool { return r.RequiresDeletionConfirmation })
 	switch {
 	case !slices.ContainsFunc(app.Finalizers, isArgoFinalizer):
 		t.Object, t.Finalizers = "Application "+app.Key(), first(app.Finalizers)
@@ -42,8 +40,28 @@ func Explain(app *apps.App, served bool, object *Object, looked bool) v1alpha1.T
 		t.Message = "It has the skip-reconcile annotation, so Argo CD does not delete its resources."
 	case app.OperationRequested:
 		t.Message = "A sync must end before the deletion starts; argocd app terminate-op ends it."
-	case failure != nil:
-		t.Message = "Argo CD reports DeletionError: " + failure.Message
+	default:
+		explainDeletion(&t, app, object, looked)
+		addFailure(&t, app, object)
+	}
+	return t
+}
+
+// addFailure adds Argo CD's DeletionError, and never replaces the explanation with it: Argo CD does
+// not clear that condition, so it may be long over. Only an object that was seen to block comes first.
+func addFailure(t *v1alpha1.Teardown, app *apps.App, object *Object) {
+	switch failure := app.Error(argov1.ApplicationConditionDeletionError); {
+	case failure == nil:
+	case object != nil && object.Unread == "":
+		t.Message += " Argo CD has also reported DeletionError: " + failure.Message
+	default:
+		t.Message = fmt.Sprintf("Argo CD reports DeletionError: %s. If that is over: %s", failure.Message, t.Message)
+	}
+}
+
+func explainDeletion(t *v1alpha1.Teardown, app *apps.App, object *Object, looked bool) {
+	confirm := slices.IndexFunc(app.Remaining, func(r argov1.ResourceStatus) bool { return r.RequiresDeletionConfirmation })
+	switch {
 	case slices.Contains(app.Finalizers, argov1.PreDeleteFinalizerName):
 		t.Message = "A PreDelete hook has not finished."
 	case !app.Cascades && slices.Contains(app.Finalizers, argov1.PostDeleteFinalizerName):
@@ -54,13 +72,12 @@ func Explain(app *apps.App, served bool, object *Object, looked bool) v1alpha1.T
 		t.Object = describe(app.Remaining[confirm])
 		t.Message = t.Object + " has Delete=confirm; argocd app confirm-deletion lets it go."
 	case object != nil:
-		explainObject(&t, object)
+		explainObject(t, object)
 	case !looked:
 		t.Message = "Argo CD is deleting its resources."
 	default:
 		t.Message = "No object is terminating; it waits for the application controller."
 	}
-	return t
 }
 
 func explainObject(t *v1alpha1.Teardown, object *Object) {

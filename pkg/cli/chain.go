@@ -88,7 +88,7 @@ func placementLinks(ctx context.Context, hub *source.Hub, f *evidence.Finding) (
 		l.State, l.broken = "in error: "+set.Problem, true
 	case len(set.Generators) == 0:
 		l.State = "follows no placement"
-	case !set.OnlyDecisions:
+	case !set.OnlyDecisions || set.MergedIn:
 		l.State += ", and other generators"
 	}
 	return append(chain, l)

@@ -33,6 +33,7 @@ func setOf(set *foreign.ApplicationSet) *orphan.Set {
 		}
 		out.Generators = append(out.Generators, found...)
 		out.OnlyDecisions = out.OnlyDecisions && len(found) > 0
+		out.MergedIn = out.MergedIn || len(found) > 0 && !decides(generator)
 	}
 
 	reconciled := false
@@ -79,6 +80,14 @@ func decisionGenerators(g foreign.Generator) (found []orphan.Generator, fault er
 		}
 	}
 	return found, fault
+}
+
+// decides reports whether a decision generator limits what g yields. Each child of a matrix does, but
+// of a merge only the first: the others just override its values.
+func decides(g foreign.Generator) bool {
+	return g.ClusterDecisionResource != nil ||
+		g.Matrix != nil && slices.ContainsFunc(g.Matrix.Generators, decides) ||
+		g.Merge != nil && len(g.Merge.Generators) > 0 && decides(g.Merge.Generators[0])
 }
 
 func decisionOf(d *clusterv1beta1.PlacementDecision) *orphan.Decision {

@@ -41,6 +41,19 @@ func TestSetGenerators(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstChildOfAMergeDecides(t *testing.T) {
+	const decision = "{clusterDecisionResource: {configMapRef: cm, name: d}}"
+	const first, second = "{merge: {generators: [" + decision + ", {clusters: {}}]}}", "{merge: {generators: [{clusters: {}}, " + decision + "]}}"
+	for generators, want := range map[string]bool{
+		decision: false, first: false, second: true, decision + ", " + second: true,
+		"{matrix: {generators: [{git: {}}, " + first + "]}}":         false,
+		"{matrix: {generators: [{git: {}}, " + second + "]}}":        true,
+		"{matrix: {generators: [" + second + ", " + decision + "]}}": false,
+	} {
+		require.Equal(t, want, setOf(decode[foreign.ApplicationSet](t, "spec: {generators: ["+generators+"]}")).MergedIn, generators)
+	}
+}
+
 func FuzzGenerator(f *testing.F) {
 	f.Add([]byte(`{"merge":{"generators":[{"clusterDecisionResource":{"configMapRef":"a","labelSelector":{"matchLabels":{"a":"b"}}}}]}}`))
 	f.Add([]byte(`{"matrix":{"generators":[null,{"clusterDecisionResource":{"name":"a"}}]}}`))

@@ -40,6 +40,8 @@ func Cause(e *Evidence) (v1alpha1.Reason, string) {
 		return unexplained("its ApplicationSet serves this cluster with other Applications")
 	case !e.Set.OnlyDecisions:
 		return unexplained("its ApplicationSet has generators other than placements")
+	case e.Set.MergedIn:
+		return unexplained("its placement only overrides values in a merge generator")
 	case slices.ContainsFunc(e.Placements, func(p *Placed) bool { return p.Empty }):
 		return unexplained("its placement selects no cluster at all")
 	}

@@ -20,6 +20,9 @@ type Set struct {
 	Generators []Generator
 	// OnlyDecisions is true when every top-level generator contains a decision generator.
 	OnlyDecisions bool
+	// MergedIn is true when a generator's decisions only override values in a merge. A cluster that
+	// they leave out keeps its Application, so they cannot explain why one is gone.
+	MergedIn bool
 	// Problem is the set's own error, or what makes its generators unreadable.
 	Problem string
 	// Malformed is true when a generator is unreadable, and so might follow a placement.

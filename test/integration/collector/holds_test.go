@@ -152,6 +152,11 @@ var localHolds = []holdCase{
 		s.must(hub.Status(s.ctx, s.set, `{"conditions":[{"type":"ErrorOccurred","status":"True","reason":"x","message":"no Git"}]}`))
 		return func() { s.must(hub.Healthy(s.ctx, s.set, 0)) }
 	}},
+	{name: "a decision that only overrides in a merge", want: v1alpha1.ReasonWouldCascade, arrange: func(s *scene) func() {
+		const merge = `{"merge":{"mergeKeys":["name"],"generators":[%s,%s]}}`
+		s.generators(fmt.Sprintf(merge, listGenerator, stage.DecisionGenerator("web")))
+		return func() { s.generators(fmt.Sprintf(merge, stage.DecisionGenerator("web"), listGenerator)) }
+	}},
 	{name: "a malformed generator", want: v1alpha1.ReasonPlacementUnknown, arrange: func(s *scene) func() {
 		s.generators(fmt.Sprintf(`{"matrix":{"generators":[%s,{"merge":{"generators":7}}]}}`, stage.DecisionGenerator("web")))
 		return func() { s.generators(stage.DecisionGenerator("web")) }
